@@ -11,7 +11,7 @@ from accel.scorer import Scorer
 from benchmarks import peers
 from edge import Inspector
 from edge.lab.training.network import Network
-from edge.pipeline.measure import RING_PX
+from edge.pipeline.segment.measure import RING_PX
 
 
 def least_ms(work, times=20):

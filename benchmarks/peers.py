@@ -10,8 +10,8 @@ from accel.labelling import complement
 from accel.part_mask import part_mask
 from accel.threshold import level_range
 from edge.lab.simulator import simulate
-from edge.pipeline.pixels import as_frame
-from edge.pipeline.silhouettes import CUT_OUT_DEPTH
+from edge.pipeline.image.pixels import as_frame
+from edge.pipeline.regions.silhouettes import CUT_OUT_DEPTH
 
 _DARK = cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU
 cv2.setNumThreads(1)

@@ -20,9 +20,9 @@ from accel.labelling import label_mask
 from accel.statistics import statistics as shape_statistics
 from edge import Inspector, SetupError
 from edge.pipeline.recipe import load_recipe
+from edge.pipeline.regions.template.propose import shapes_like
 from edge.pipeline.result import outlines_of
-from edge.pipeline.taught.propose import shapes_like
-from edge.pipeline.taught.teach import teach
+from edge.pipeline.teach import teach
 
 SHIFT, TURN_DEG, COPIES = 0.1, 10, 8
 # The reasons that say that the frame does not show the taught part, whole and in range.

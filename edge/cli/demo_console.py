@@ -16,7 +16,7 @@ from edge.cli.messages import printable
 from edge.cli.serve import open_web
 from edge.lab.simulator import Kind, simulate
 from edge.pipeline.recipe import Limits, load_recipe, recipe_from
-from edge.pipeline.recipe_text import recipe_keys, recipe_text
+from edge.pipeline.recipe.text import recipe_keys, recipe_text
 from edge.rpc.client import Client
 from edge.rpc.server import Server
 from edge.station.access import Access

@@ -36,7 +36,7 @@ def _summary(checked: "Recipe") -> list[str]:
     lines = [f"{checked.name} is a valid recipe, with sha256 {checked.identity.sha256}"]
     lines.append(f"regions.find = {checked.regions.find}")
     if checked.regions.taught:
-        from edge.pipeline.taught.template import template_for
+        from edge.pipeline.regions.template.template import template_for
 
         names = template_for(checked.regions).names
         more = ", ..." if len(names) > _MAX_NAMES_SHOWN else ""

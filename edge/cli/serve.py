@@ -11,7 +11,8 @@ from edge.cli.connection import DEFAULT_ADDRESS
 from edge.cli.engine import Engine, build_inspector, with_engine
 from edge.cli.logs import log_result, start_log
 from edge.cli.options import option, with_options
-from edge.cli.serve_options import Guarding, Keeping, Publishing, Watching
+from edge.cli.serve_network import Guarding, Publishing
+from edge.cli.serve_options import Keeping, Watching
 from edge.cli.storage import Storage, with_storage
 from edge.pipeline.errors import SetupError
 
@@ -52,7 +53,6 @@ def serve(
     engine: Engine,
 ) -> None:
     """Inspect the frames that cameras send over gRPC or export into a folder, until SIGTERM or Ctrl+C."""
-    from edge.rpc.address import check_bindable, listen_address
     from edge.rpc.server import Server
     from edge.station.recipes import load_recipes
     from edge.station.station import Station
@@ -61,22 +61,16 @@ def serve(
     access, watch = guarding.access(), watching.settings()
     if storage == Storage() and (watch or publishing.mqtt or keeping.keep_all_images):
         raise SetupError("--watch, --mqtt and --keep-all-images rest on the records; add --data DIR")
-    if web:
-        web = f"127.0.0.1:{web.lstrip(':')}" if web.lstrip(":").isdecimal() else web
     # Before anything is written to --data.
-    addresses = [listen_address(a, insecure=guarding.insecure or not access.is_open) for a in (listen, web) if a]
-    for address in addresses:
-        check_bindable(address)
+    addresses, broker = guarding.addresses(access, listen, web), publishing.broker(guarding)
     inspector = build_inspector(engine)
     with ExitStack() as stack:
         recorder = publisher = None
         if storage != Storage():
-            from edge.station.broker import Broker
             from edge.station.publisher import Publisher
             from edge.station.records.recorder import Recorder
             from edge.station.records.store import Records
 
-            broker = Broker.at(publishing.mqtt, publishing.mqtt_ca) if publishing.mqtt else None
             records = stack.enter_context(Records(storage.place(), create=True))
             recorder = Recorder(records, keeping.recording(publish=broker is not None))
             publisher = stack.enter_context(closing(Publisher(broker, records))) if broker else None
@@ -87,8 +81,6 @@ def serve(
         server = stack.enter_context(Server(station, listen, insecure=guarding.insecure, access=access))
         offered = ", ".join(station.recipes.offers)
         log.info("Listening on %s with %d workers; recipes: %s", server.address, station.workers, offered)
-        if access.tokens and not access.certificate:
-            log.warning("Without --tls-cert, anyone who can watch the network can read the tokens")
         if watch:
             from edge.station.hot_folder import HotFolder
 

@@ -1,16 +1,13 @@
-"""The options of `voidgauge serve`, by topic."""
+"""The options of `voidgauge serve` for its records and its watched folder."""
 
-import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from edge.cli.connection import TOKEN_VARIABLE
 from edge.cli.options import option
 
 if TYPE_CHECKING:
-    from edge.station.access import Access
     from edge.station.exports import Watch
     from edge.station.records.recorder import Recording
 
@@ -68,35 +65,3 @@ class Watching:
             return None
         labels = self.watch_labels or STEM_AS_SERIAL
         return Watch(self.watch, self.watch_recipe, self.watch_camera, labels, self.watch_patience)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Publishing:
-    # It can hold a password.
-    mqtt: Annotated[str | None, option("--mqtt", "Publish each result to this broker.", "URL")] = field(
-        default=None, repr=False
-    )
-    mqtt_ca: Annotated[Path | None, option("--mqtt-ca", "Trust this authority for mqtts://.", "FILE")] = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Guarding:
-    tls_cert: Annotated[Path | None, option("--tls-cert", "Serve TLS with this PEM certificate.", "FILE")] = None
-    tls_key: Annotated[Path | None, option("--tls-key", "That certificate's key.", "FILE")] = None
-    tls_client_ca: Annotated[
-        Path | None, option("--tls-client-ca", "Admit only clients with a certificate of this authority.", "FILE")
-    ] = None
-    token_file: Annotated[
-        Path | None, option("--token-file", f"Admit only these tokens, one a line; or set {TOKEN_VARIABLE}.", "FILE")
-    ] = None
-    insecure: Annotated[
-        bool, option("--insecure", "Allow listening beyond loopback with no encryption and no authentication.")
-    ] = False
-
-    def access(self) -> "Access":
-        from edge.station.access import Access, check_token, read_tokens
-
-        tokens = read_tokens(self.token_file) if self.token_file else {}
-        if token := os.environ.get(TOKEN_VARIABLE):
-            tokens.setdefault(check_token(token.strip(), TOKEN_VARIABLE), "")
-        return Access(certificate=self.tls_cert, key=self.tls_key, client_ca=self.tls_client_ca, tokens=tokens)

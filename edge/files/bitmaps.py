@@ -18,7 +18,7 @@ from PIL.PpmImagePlugin import PpmImageFile
 from accel.shapes import Image
 from edge.files.formats import PageDecoder, cut_short, refuse_unfinished_jpeg
 from edge.pipeline.errors import FrameError
-from edge.pipeline.pixels import refuse_oversize
+from edge.pipeline.image.pixels import refuse_oversize
 
 # libpng warns of things that do not touch the pixels, such as a bad colour profile.
 logging.getLogger("imagecodecs").addHandler(logging.NullHandler())

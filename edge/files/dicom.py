@@ -14,7 +14,7 @@ from pydicom.pixels.utils import pixel_array
 from accel.shapes import Image
 from edge.files.formats import PageDecoder, inverted, refuse_too_many_pages, refuse_unfinished_jpeg
 from edge.pipeline.errors import FrameError
-from edge.pipeline.pixels import refuse_oversize
+from edge.pipeline.image.pixels import refuse_oversize
 
 # Common on X-ray systems, and pydicom needs further packages for them.
 _GREY_CODECS: dict[str, Callable[..., Image]] = {

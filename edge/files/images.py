@@ -14,7 +14,7 @@ from accel.shapes import Image, Mask
 from edge.files import bitmaps
 from edge.files.formats import HEAD_BYTES, MAX_FILE_BYTES, Format, PageDecoder, format_of
 from edge.pipeline.errors import FrameError
-from edge.pipeline.pixels import as_frame
+from edge.pipeline.image.pixels import as_frame
 
 
 def read_pages(source: Path | bytes) -> Iterator[Image | FrameError]:

@@ -12,7 +12,7 @@ from tifffile import COMPRESSION, PHOTOMETRIC, PLANARCONFIG, TiffFile, TiffPage
 from accel.shapes import Image
 from edge.files.formats import MAX_PAGES, PageDecoder, cut_short, inverted, refuse_too_many_pages
 from edge.pipeline.errors import FrameError
-from edge.pipeline.pixels import refuse_oversize
+from edge.pipeline.image.pixels import refuse_oversize
 
 # tifffile logs damage and carries on. The checks below turn the same damage into errors.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())

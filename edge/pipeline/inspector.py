@@ -11,14 +11,14 @@ from numpy.typing import ArrayLike
 
 from accel.shapes import Image
 from edge.pipeline.choices import open_chat
-from edge.pipeline.consult import Case, consult, open_case
 from edge.pipeline.engine import Engine, EngineStatus
 from edge.pipeline.errors import FrameError
-from edge.pipeline.pixels import as_frame
+from edge.pipeline.image.pixels import as_frame
+from edge.pipeline.llm.consult import Case, consult, open_case
 from edge.pipeline.recipe import Recipe, load_recipe
+from edge.pipeline.regions.template.template import template_for
 from edge.pipeline.result import Result, error_result
 from edge.pipeline.run import run
-from edge.pipeline.taught.template import template_for
 from edge.pipeline.warm_up import warm_up_frames
 
 if TYPE_CHECKING:

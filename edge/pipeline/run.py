@@ -8,19 +8,20 @@ from time import perf_counter
 from accel.core import Core, CpuCore
 from accel.scorer import Scorer, ScoringError
 from accel.shapes import Image
-from edge.pipeline.check import Picture, check
-from edge.pipeline.classify import classify
-from edge.pipeline.decide import Scene, decide
-from edge.pipeline.detect import Candidates, detect
 from edge.pipeline.engine import Engine, Scoring
-from edge.pipeline.locate import Located, locate
-from edge.pipeline.measure import measure
+from edge.pipeline.image.check import check
+from edge.pipeline.judge.classify import classify
+from edge.pipeline.judge.decide import Scene, decide
+from edge.pipeline.judge.report import report
+from edge.pipeline.judge.rules import apply_rules
+from edge.pipeline.picture import Picture
 from edge.pipeline.recipe import Recipe
-from edge.pipeline.report import report
+from edge.pipeline.regions.locate import Located, locate
 from edge.pipeline.result import Outlines, Reason, Result, Step
-from edge.pipeline.rules import apply_rules
 from edge.pipeline.scene import scene_of
-from edge.pipeline.score import score
+from edge.pipeline.segment.detect import Candidates, detect
+from edge.pipeline.segment.measure import measure
+from edge.pipeline.segment.score import score
 
 
 class Trace:

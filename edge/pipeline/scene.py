@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from edge.pipeline.check import Picture
-from edge.pipeline.decide import Scene, Site
-from edge.pipeline.detect import Candidates
-from edge.pipeline.locate import Located
+from edge.pipeline.judge.decide import Scene, Site
+from edge.pipeline.picture import Picture
+from edge.pipeline.regions.locate import Located
 from edge.pipeline.result import Reason
+from edge.pipeline.segment.detect import Candidates
 
 # Noise alone does not reach this score, so such a void proves that the frame shows material.
 CLEAR_VOID_SCORE = 0.95

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from accel.shapes import Image
-from edge.pipeline.pixels import as_frame
+from edge.pipeline.image.pixels import as_frame
 from edge.pipeline.recipe import Recipe, load_recipe
 
 _SIDE_PX = 144

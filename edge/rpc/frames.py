@@ -8,7 +8,7 @@ import numpy as np
 
 from accel.shapes import Image
 from edge.pipeline.errors import FrameError
-from edge.pipeline.pixels import as_frame
+from edge.pipeline.image.pixels import as_frame
 from edge.rpc.v1 import inspection_pb2 as pb
 from edge.station.frame import MAX_FRAME_BYTES, MAX_LABEL_CHARS, TEXT_LABELS, Frame, check_limits
 from edge.station.raw import PixelFormat, RawPixels, check_layout, unpack

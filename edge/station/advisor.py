@@ -8,7 +8,7 @@ from functools import partial
 from threading import Semaphore
 from typing import TYPE_CHECKING
 
-from edge.pipeline.consult import Case, consult, unheard, with_labels
+from edge.pipeline.llm.consult import Case, consult, unheard, with_labels
 from edge.pipeline.result import Reason, Result
 from edge.station.advisory import Advisory, advisory_on
 from llm_bridge.errors import UnavailableError

@@ -7,7 +7,7 @@ from functools import cache
 from itertools import islice
 
 from accel.shapes import Image
-from edge.pipeline.decide import Scene, Site, decide
+from edge.pipeline.judge.decide import Scene, Site, decide
 from edge.pipeline.recipe import Recipe
 from edge.pipeline.result import Reason, Result, Verdict
 from edge.station.records.record import Query, Record, RecordsError

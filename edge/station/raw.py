@@ -8,7 +8,7 @@ import numpy as np
 
 from accel.shapes import Image
 from edge.pipeline.errors import FrameError
-from edge.pipeline.pixels import refuse_oversize
+from edge.pipeline.image.pixels import refuse_oversize
 
 PixelFormat = Literal["Mono8", "Mono10", "Mono12", "Mono14", "Mono16", "Mono10p", "Mono12p", "Mono12Packed"]
 

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from edge.pipeline.errors import SetupError
 from edge.pipeline.recipe import Recipe
-from edge.pipeline.recipe_text import recipe_text
+from edge.pipeline.recipe.text import recipe_text
 from edge.station.recipes import RecipeBook
 
 VERSIONS = "versions"

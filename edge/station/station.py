@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING
 
 from accel.shapes import Image
 from edge.files.images import read_frame
-from edge.pipeline.consult import Case
 from edge.pipeline.errors import FrameError
+from edge.pipeline.image.pixels import as_frame
 from edge.pipeline.inspector import Inspector
-from edge.pipeline.pixels import as_frame
+from edge.pipeline.llm.consult import Case
 from edge.pipeline.recipe import Recipe
 from edge.pipeline.result import Reason, Result
 from edge.station.advisor import Advisor

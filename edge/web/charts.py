@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from edge.pipeline.grid import ROW_LETTERS
 from edge.pipeline.recipe import Recipe
+from edge.pipeline.recipe.shapes import ROW_LETTERS
 from edge.pipeline.result import Verdict
 from edge.station.records import surveys
 from edge.station.records.record import Query, Tally

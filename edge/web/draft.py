@@ -6,16 +6,16 @@ from typing import Any
 from pydantic import BaseModel
 
 from accel.shapes import Image
-from edge.pipeline.check import check
 from edge.pipeline.errors import SetupError
+from edge.pipeline.image.check import check
 from edge.pipeline.recipe import Recipe, Shade, recipe_from
-from edge.pipeline.recipe_text import recipe_keys
+from edge.pipeline.recipe.text import recipe_keys
+from edge.pipeline.regions.template.edges import halved, relief_of
+from edge.pipeline.regions.template.match import match
+from edge.pipeline.regions.template.pose import Pose
+from edge.pipeline.regions.template.template import template_for
 from edge.pipeline.result import Reason
-from edge.pipeline.taught.edges import halved, relief_of
-from edge.pipeline.taught.match import match
-from edge.pipeline.taught.pose import Pose
-from edge.pipeline.taught.teach import teach
-from edge.pipeline.taught.template import template_for
+from edge.pipeline.teach import teach
 
 Keys = dict[str, Any]
 

@@ -7,11 +7,10 @@ from fastapi import APIRouter, Depends, Form, Request, Response
 from pydantic import ValidationError
 
 from edge.pipeline.errors import SetupError
-from edge.pipeline.grid import ROW_LETTERS
 from edge.pipeline.recipe import Recipe, Shade
-from edge.pipeline.recipe_text import recipe_keys, recipe_text
-from edge.pipeline.taught.keys import Reference
-from edge.pipeline.taught.propose import propose
+from edge.pipeline.recipe.shapes import ROW_LETTERS, Reference
+from edge.pipeline.recipe.text import recipe_keys, recipe_text
+from edge.pipeline.regions.template.propose import propose
 from edge.station import flips
 from edge.station.recipe_versions import SavedMeanwhileError, file_for, save, stamp_of
 from edge.web.console import TheConsole

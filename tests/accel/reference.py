@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from edge.pipeline.pixels import as_frame
+from edge.pipeline.image.pixels import as_frame
 
 
 @st.composite

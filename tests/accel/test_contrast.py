@@ -8,7 +8,7 @@ from accel.contrast import UNIT, border_distances, chamfer, core_of, ring_contra
 from accel.labelling import label_mask, runs_above
 from accel.profiles import constant_lines, read_rim, region_levels, roughness
 from accel.statistics import statistics
-from edge.pipeline.pixels import as_frame
+from edge.pipeline.image.pixels import as_frame
 from tests.accel import reference
 
 

@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from accel.core import CpuCore
 from accel.part_mask import part_mask
-from edge.pipeline.pixels import as_frame
+from edge.pipeline.image.pixels import as_frame
 from tests.accel import reference
 
 

@@ -105,5 +105,5 @@ def test_threads_sharing_a_scorer_get_identical_numbers():
 
 
 def test_import_does_not_load_the_runtime():
-    check = "import sys, edge.pipeline.maps; sys.exit('onnxruntime' in sys.modules)"
+    check = "import sys, edge.pipeline.segment.maps; sys.exit('onnxruntime' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0

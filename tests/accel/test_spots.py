@@ -11,7 +11,7 @@ from accel.rims import RADIUS, ROUNDNESS, X, Y, fit_rims, thick_spots
 from accel.seeds import find_seeds, new_seeds
 from accel.shapes import Shapes
 from accel.statistics import statistics
-from edge.pipeline.pixels import as_frame
+from edge.pipeline.image.pixels import as_frame
 from tests.accel import reference
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from accel.order import percentile, sum_of_smallest
 from accel.threshold import histogram, level_range, threshold_otsu
-from edge.pipeline.pixels import as_frame
+from edge.pipeline.image.pixels import as_frame
 from tests.accel import reference
 
 

@@ -8,8 +8,8 @@ from typer.testing import CliRunner
 
 from edge.cli.main import app
 from edge.pipeline.recipe import load_recipe
-from edge.pipeline.recipe_text import recipe_text
-from edge.pipeline.taught.teach import teach
+from edge.pipeline.recipe.text import recipe_text
+from edge.pipeline.teach import teach
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from accel.labelling import paint
 from accel.part_mask import part_mask
 from accel.threshold import level_range
 from edge import Inspector
-from edge.pipeline.pixels import as_frame
+from edge.pipeline.image.pixels import as_frame
 from tests.accel.reference import worst_cases
 
 on_gpu = partial(CudaCore, least_items=0)

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from edge import Client, Inspector
-from edge.pipeline.facts import facts_of
+from edge.pipeline.llm.facts import facts_of
 from edge.rpc.server import Server
 from edge.station.station import Station
 from llm_bridge.report import objection

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 from edge import Inspector, SetupError
-from edge.pipeline import consult, questions
-from edge.pipeline.facts import facts_of
+from edge.pipeline.llm import consult, questions
+from edge.pipeline.llm.facts import facts_of
 from edge.pipeline.recipe import built_in_text, parse_recipe
 from llm_bridge.report import objection
 from tests.llm_bridge.scripted import FAULTS, PROSE, TOKENS, ids_in, labels, refusing, says, timeout_for

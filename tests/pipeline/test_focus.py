@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 from accel.scorer import SIZE_STEP, Scorer, load_scorer
 from edge import Inspector
 from edge.lab.simulator import simulate
-from edge.pipeline.focus import CUT_PX, widened, windows_of
-from edge.pipeline.looks import LIKELY, Look, run_looks
+from edge.pipeline.image.pixels import as_frame
 from edge.pipeline.models import SHIPPED_MODEL
-from edge.pipeline.pixels import as_frame
-from edge.pipeline.planes import view_of
+from edge.pipeline.segment.focus import CUT_PX, widened, windows_of
+from edge.pipeline.segment.looks import LIKELY, Look, run_looks
+from edge.pipeline.segment.planes import view_of
 from tests.pipeline.drawing import counted, disc, shot
 
 SHAPE = (240, 240)

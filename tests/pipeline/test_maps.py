@@ -8,10 +8,10 @@ from hypothesis.extra.numpy import arrays
 from accel.scorer import load_scorer
 from edge.lab.simulator import simulate
 from edge.lab.training.held_out import shapes_of
-from edge.pipeline import looks, maps
-from edge.pipeline.looks import LIKELY
-from edge.pipeline.maps import probability_maps
 from edge.pipeline.models import SHIPPED_MODEL
+from edge.pipeline.segment import looks, maps
+from edge.pipeline.segment.looks import LIKELY
+from edge.pipeline.segment.maps import probability_maps
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ from hypothesis.extra.numpy import arrays
 from scipy import ndimage
 
 from edge.lab.simulator import simulate
-from edge.pipeline.planes import natural_scale, view_of
+from edge.pipeline.segment.planes import natural_scale, view_of
 
 PAD = simulate("pad", 3, 96)
 

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.pipeline.grid import row_name
+from edge.pipeline.recipe.shapes import row_name
 from edge.pipeline.result import outlines_of, region_mask
 from tests.pipeline.drawing import AIR, MATERIAL, VOID, codes, disc, grid, inspect, part, shot
 

@@ -7,9 +7,9 @@ import pytest
 
 from accel.scorer import Scorer, ScoringError
 from edge import Inspector, SetupError
-from edge.pipeline import score
-from edge.pipeline.maps import RegionMaps
 from edge.pipeline.models import SHIPPED_MODEL
+from edge.pipeline.segment import score
+from edge.pipeline.segment.maps import RegionMaps
 from tests.pipeline.drawing import counted, disc, inspect, part, shot
 
 SHAPE = (224, 224)

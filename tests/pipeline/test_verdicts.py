@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.pipeline.classify import classify
-from edge.pipeline.decide import Scene, Site, decide
-from edge.pipeline.measure import Measurement
+from edge.pipeline.judge.classify import classify
+from edge.pipeline.judge.decide import Scene, Site, decide
+from edge.pipeline.judge.rules import apply_rules
 from edge.pipeline.recipe import load_recipe, parse_recipe
-from edge.pipeline.rules import apply_rules
+from edge.pipeline.segment.measure import Measurement
 from tests.pipeline.drawing import codes, inspect, part, shot
 
 SCENE = Scene([Site("part", (0, 0, 100, 100), 10_000)], [], [])

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from edge.pipeline.decide import Scene, Site, decide
+from edge.pipeline.judge.decide import Scene, Site, decide
 from edge.pipeline.recipe import load_recipe
 from edge.station.records.commit import Committer
 from edge.station.records.entry import Entry, Origin

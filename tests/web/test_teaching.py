@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from edge.pipeline.recipe import load_recipe
-from edge.pipeline.recipe_text import recipe_text
-from edge.pipeline.taught.teach import teach
+from edge.pipeline.recipe.text import recipe_text
+from edge.pipeline.teach import teach
 from edge.station import flips
 from edge.web.draft import shapes_on
 from tests.station.parts import BAD, DOUBTFUL, GOOD

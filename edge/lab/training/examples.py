@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from accel.scorer import INPUT_PLANES, OUTPUT_PLANES
 from accel.shapes import Image, Mask
-from edge.pipeline.planes import Find, View, natural_scale, resized, view_of
+from edge.pipeline.segment.planes import Find, View, natural_scale, resized, view_of
 
 # Larger crops show large voids whole; smaller ones give more variety for the time.
 CROP_PX = 128

@@ -11,8 +11,8 @@ from edge.lab.evaluate.figures import Detection, detection
 from edge.lab.evaluate.scoring import match
 from edge.lab.evaluate.truth import Pieces, labelled_void_boxes
 from edge.lab.training.examples import Example, regions_of
-from edge.pipeline.looks import LIKELY
-from edge.pipeline.maps import probability_maps
+from edge.pipeline.segment.looks import LIKELY
+from edge.pipeline.segment.maps import probability_maps
 
 
 @dataclass(frozen=True, slots=True)

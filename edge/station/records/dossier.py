@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from edge.pipeline.errors import SetupError
-from edge.pipeline.recipe_text import recipe_text
+from edge.pipeline.recipe.text import recipe_text
 from edge.station.records.images import tiff_parts
 from edge.station.records.record import Record, RecordsError
 from edge.station.records.store import Records

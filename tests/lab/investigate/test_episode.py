@@ -12,7 +12,7 @@ from edge.lab.investigate.episode import Agent
 from edge.lab.investigate.opinion import second_opinion
 from edge.lab.investigate.terms import Budget
 from edge.pipeline.recipe import load_recipe
-from edge.pipeline.taught.teach import teach
+from edge.pipeline.teach import teach
 from llm_bridge.address import parse_address
 from llm_bridge.chat import Chat
 from tests.lab.investigate.scripts import IMAGE, MEASURE, SUBMIT, TRUE_PCT, cell, needs_bubblewrap

@@ -13,9 +13,9 @@ from edge import Frame, Inspector, Verdict
 from edge.lab.simulator import simulate
 from edge.pipeline.models import SHIPPED_MODEL
 from edge.pipeline.recipe import load_recipe, parse_recipe
+from edge.pipeline.regions.template.propose import propose
 from edge.pipeline.result import outlines_of
-from edge.pipeline.taught.propose import propose
-from edge.pipeline.taught.teach import teach
+from edge.pipeline.teach import teach
 from edge.station.records.budget import Budget, evict
 from edge.station.records.record import Query, RecordsError
 from edge.station.records.reinspect import Reinspector

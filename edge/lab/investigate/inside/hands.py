@@ -10,10 +10,10 @@ from accel.labelling import label_mask
 from accel.shapes import Image
 from accel.statistics import statistics
 from edge.lab.investigate.inside.eyes import as_picture, eight_bit
-from edge.pipeline.check import check
-from edge.pipeline.locate import locate
-from edge.pipeline.pixels import as_frame
+from edge.pipeline.image.check import check
+from edge.pipeline.image.pixels import as_frame
 from edge.pipeline.recipe import Recipe
+from edge.pipeline.regions.locate import locate
 
 # Red, green, blue, yellow, magenta and cyan, as the prompt says.
 COLOURS = ((255, 0, 0), (0, 220, 0), (40, 110, 255), (255, 220, 0), (255, 0, 255), (0, 230, 230))

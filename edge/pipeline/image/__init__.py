@@ -1,0 +1,1 @@
+"""Turns pixels into a picture, and decides whether it can show voids."""

@@ -1,0 +1,1 @@
+"""From a measurement and a recipe to a verdict. Needs no pixels and no kernel."""

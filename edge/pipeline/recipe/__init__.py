@@ -1,0 +1,26 @@
+"""The recipe: one TOML file that says how a product is measured and judged. Importing this does not import Numba."""
+
+from edge.pipeline.recipe.keys import Limits, Recipe, Regions, Rules, Shade, SomeLimits
+from edge.pipeline.recipe.loading import (
+    BUILT_IN,
+    MAX_RECIPE_BYTES,
+    built_in_text,
+    load_recipe,
+    parse_recipe,
+    recipe_from,
+)
+
+__all__ = [
+    "BUILT_IN",
+    "MAX_RECIPE_BYTES",
+    "Limits",
+    "Recipe",
+    "Regions",
+    "Rules",
+    "Shade",
+    "SomeLimits",
+    "built_in_text",
+    "load_recipe",
+    "parse_recipe",
+    "recipe_from",
+]

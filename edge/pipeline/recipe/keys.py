@@ -1,0 +1,161 @@
+"""The tables and keys of a recipe."""
+
+import hashlib
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, PrivateAttr, field_validator, model_validator
+
+from edge.pipeline.recipe.bounds import check_shapes
+from edge.pipeline.recipe.shapes import Reference, ShapeList
+from edge.pipeline.recipe.tables import Count, Percent, Positive, Table
+from edge.pipeline.result import Identity
+
+# About 1,000 tokens. More would leave a small context no room for the candidates.
+MAX_GUIDANCE_CHARS = 4_000
+
+Shade = Literal["dark", "bright"]
+
+
+class Regions(Table):
+    find: Literal["silhouettes", "balls", "pads"] = "silhouettes"
+    material: Shade = "dark"
+    count: Annotated[int, Field(ge=1)] | None = None
+    min_area_px: Annotated[int, Field(ge=16)] | None = None
+    cut_outs: bool = True
+    taught: ShapeList = ()
+    leave_out: ShapeList = ()
+    reference: Reference | None = None
+
+
+class Voids(Table):
+    polarity: Shade | None = None
+    edge: Literal["auto", "flat", "domed"] = "auto"
+
+
+class Rules(Table):
+    classifier: Literal["score", "band"] = "score"
+    contrast_floor: Annotated[float, Field(ge=0)] = 0
+    drop_touching_border: bool = False
+    min_box_area_px: Count = 0
+    major_box_area_px: Count = 60
+    critical_box_area_px: Count = 250
+    min_confidence: Annotated[float, Field(ge=0, le=1)] = 0.6
+    review_uncertain: bool = False
+    max_survivors: Count | None = None
+
+    @model_validator(mode="after")
+    def _keys_agree(self) -> Self:
+        if self.critical_box_area_px < self.major_box_area_px:
+            raise ValueError("critical_box_area_px is below major_box_area_px")
+        if self.classifier == "band" and not self.contrast_floor:
+            raise ValueError('classifier = "band" needs a contrast_floor')
+        return self
+
+
+class SomeLimits(Table):
+    void_ratio_pct: Percent | None = None
+    largest_void_pct: Percent | None = None
+    void_count: Count | None = None
+    void_diameter_px: Positive | None = None
+    void_diameter_mm: Positive | None = None
+    crack_count: Count | None = None
+    implausible_ratio_pct: Percent | None = None
+    guard_band_pp: Percent = 0
+
+
+class Limits(SomeLimits):
+    @model_validator(mode="after")
+    def _something_can_fail(self) -> Self:
+        if not self.model_dump(exclude_none=True, exclude={"implausible_ratio_pct", "guard_band_pp"}):
+            raise ValueError("no limit is set, so every part would pass; set void_ratio_pct or another limit")
+        return self
+
+
+class Llm(Table):
+    """Has no effect on a station without an LLM."""
+
+    classify: Literal["uncertain", "all", "off"] = "uncertain"
+    guidance: Annotated[str, Field(max_length=MAX_GUIDANCE_CHARS)] = ""
+    crops: bool = False
+    may_clear: bool = False
+    wait: bool = False
+    report: bool = True
+
+
+class Recipe(Table):
+    format: Literal[1]
+    name: Annotated[str, Field(min_length=1, max_length=100, pattern=r"^[^\x00-\x1f/\\]+$")]
+    description: str = ""
+    mm_per_px: Positive | None = None
+    model: Annotated[str, Field(min_length=1, pattern=r"^[^\x00-\x1f]+$")] | None = None
+    regions: Regions = Regions()
+    voids: Voids = Voids()
+    rules: Rules = Rules()
+    limits: Limits
+    region_limits: dict[str, SomeLimits] = Field(default_factory=dict)
+    llm: Llm = Llm()
+    _folder: Path = PrivateAttr(default=Path())
+
+    @field_validator("region_limits")
+    @classmethod
+    def _in_one_order(cls, tables: dict[str, SomeLimits]) -> dict[str, SomeLimits]:
+        return dict(sorted(tables.items()))
+
+    @model_validator(mode="after")
+    def _millimetres_are_calibrated(self) -> Self:
+        tables = {"limits": self.limits} | {f"region_limits.{name}": own for name, own in self.region_limits.items()}
+        for key, limits in tables.items():
+            if limits.void_diameter_mm is not None and self.mm_per_px is None:
+                raise ValueError(f"{key}.void_diameter_mm needs mm_per_px")
+        return self
+
+    @model_validator(mode="after")
+    def _taught_keys_agree(self) -> Self:
+        regions = self.regions
+        if regions.taught and regions.reference:
+            check_shapes(regions.taught, regions.leave_out, regions.reference)
+            if regions.count or regions.min_area_px:
+                raise ValueError("regions.count and regions.min_area_px are for found regions, and these are taught")
+        elif regions.taught:
+            raise ValueError("regions.taught needs regions.reference, which teaching the part writes")
+        elif regions.reference or regions.leave_out:
+            raise ValueError(f"regions.{'leave_out' if regions.leave_out else 'reference'} needs regions.taught")
+        if unknown := self.region_limits.keys() - self._own_limits.keys():
+            raise ValueError(f"region_limits.{min(unknown)}: no taught region has this name")
+        return self
+
+    @cached_property
+    def _own_limits(self) -> dict[str, Limits]:
+        own = {}
+        for shape in self.regions.taught if self.region_limits else ():
+            if shape.name:
+                own[shape.name] = self._overridden(self.limits, shape.name)
+            shared = own.get(shape.name, self.limits)
+            own |= {figure.name: self._overridden(shared, figure.name) for figure in shape.figures()}
+        return own
+
+    def _overridden(self, limits: Limits, name: str) -> Limits:
+        keys = self.region_limits.get(name)
+        return limits.model_copy(update=keys.model_dump(exclude_unset=True)) if keys else limits
+
+    def limits_for(self, region: str) -> Limits:
+        """The limits in force: key by key the region's own, else its ball grid's, else the recipe's."""
+        return self._own_limits.get(region, self.limits)
+
+    @property
+    def void_polarity(self) -> Shade:
+        """A void is missing material, so by default it is the opposite shade."""
+        return self.voids.polarity or ("bright" if self.regions.material == "dark" else "dark")
+
+    @property
+    def model_path(self) -> Path | None:
+        """A relative path starts at the recipe's own folder."""
+        return None if self.model is None else self._folder / self.model
+
+    @cached_property
+    def identity(self) -> Identity:
+        """The hash covers the keys that were set, so the description, comments and key order do not change it."""
+        content = self.model_dump_json(exclude_unset=True, exclude={"description"})
+        return Identity(self.name, hashlib.sha256(content.encode()).hexdigest())

@@ -1,0 +1,57 @@
+"""Reads recipes from text, from files and from those built in."""
+
+import tomllib
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from edge.pipeline.errors import SetupError
+from edge.pipeline.recipe.keys import Recipe
+from edge.pipeline.recipe.shapes import SHAPE_TAGS
+from edge.pipeline.recipe.tables import faults_text
+
+BUILT_IN = ("part", "ball-grid", "pad", "any-void")
+MAX_RECIPE_BYTES = 1_000_000
+
+
+def built_in_text(name: str) -> str:
+    """A built-in recipe as a commented starting file."""
+    if name not in BUILT_IN:
+        raise SetupError(f"unknown recipe {name!r}; the built-in ones are {', '.join(BUILT_IN)}")
+    return (files("edge.pipeline.recipe") / "built_in" / f"{name}.toml").read_text(encoding="utf-8")
+
+
+def parse_recipe(text: str, default_name: str) -> Recipe:
+    try:
+        return recipe_from({"name": default_name} | tomllib.loads(text))
+    except tomllib.TOMLDecodeError as error:
+        raise SetupError(f"not valid TOML: {error}") from None
+
+
+def recipe_from(keys: dict[str, Any]) -> Recipe:
+    """`keys` are nested as in the file. Raises a SetupError that names the keys at fault."""
+    try:
+        return Recipe.model_validate(keys)
+    except ValidationError as error:
+        raise SetupError(faults_text(error, SHAPE_TAGS)) from None
+
+
+def load_recipe(name_or_file: str | Path) -> Recipe:
+    """Load a built-in recipe by name, or a file. Never pass it text that came from a network client."""
+    if isinstance(name_or_file, str) and name_or_file in BUILT_IN:
+        return parse_recipe(built_in_text(name_or_file), name_or_file)
+    path = Path(name_or_file)
+    try:
+        if not path.is_file():
+            raise SetupError(f"no such file, and the built-in recipes are {', '.join(BUILT_IN)}")
+        if path.stat().st_size > MAX_RECIPE_BYTES:
+            raise SetupError(f"the file is over the limit of {MAX_RECIPE_BYTES:,} bytes")
+        recipe = parse_recipe(path.read_text(encoding="utf-8-sig"), path.stem)
+        recipe._folder = path.absolute().parent
+        return recipe
+    except UnicodeDecodeError:
+        raise SetupError(f"recipe {path}: not UTF-8 text; save it as UTF-8") from None
+    except (OSError, SetupError) as error:
+        raise SetupError(f"recipe {path}: {error}") from None

@@ -1,0 +1,1 @@
+"""The locators: where the parts, pads or balls are."""

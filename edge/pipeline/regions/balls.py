@@ -1,0 +1,133 @@
+"""Finds solder balls.
+
+Every piece and thick spot of the thresholded picture is a guess, to whose rim an ellipse is fitted. Those that
+are not round, and round ones much smaller or paler than the rest (vias, splashes), are left out.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from accel.part_mask import part_mask
+from accel.rims import DARKNESS, OVAL_COS, OVAL_SIN, RADIUS, ROUNDNESS, fit_rims, thick_spots
+from accel.shapes import Runs, Shapes
+from accel.statistics import statistics
+from edge.pipeline.picture import Picture
+
+Floats = NDArray[np.float64]
+
+MAX_GUESSES = 50_000
+MIN_RADIUS_PX = 3.5
+# The share of rays that must end on the ellipse: a square reaches about half, a ball under a wide trace two thirds.
+MIN_ROUNDNESS = 0.6
+MAX_OVALITY = 0.14
+# Against the typical ball. Wider keeps starved and bloated balls; narrower keeps out more vias.
+MIN_RADIUS, MAX_RADIUS, MIN_DARKNESS = 0.6, 1.6, 0.45
+
+# How far from a guess its rim is looked for, in radii, pass by pass.
+CLOSE, NEAR, FAR = np.array([0.3, 0.2]), np.array([0.5, 0.2]), np.array([0.9, 0.5, 0.2])
+
+
+def find_balls(picture: Picture) -> Shapes:
+    """Dark copper over much of the board can take Otsu's threshold, so the one below it is tried too."""
+    lower = picture.core.threshold_otsu(picture.low, picture.threshold)[0]
+    pieces = [part_mask(picture.core, level, picture.material, math.inf).parts for level in (picture.threshold, lower)]
+    spots = [thick_spots(shapes, MIN_RADIUS_PX - 1, MAX_GUESSES) for shapes in pieces]
+    balls = _round_ones(fit_rims(picture.pixels, _squarish(pieces[0]), CLOSE), picture)
+    for guesses in spots:
+        balls = _with_more(balls, _clear_of(guesses, balls), NEAR, picture)
+    if not len(balls):
+        return Shapes.of([])
+    balls = _alike(balls)
+    # A void that breaks the rim leaves a crescent, whose thickest spot is small and off centre.
+    again = _clear_of(np.concatenate(spots), balls)
+    again[:, RADIUS] = _typical(balls)[RADIUS]
+    balls = _alike(_with_more(balls, again, FAR, picture))
+    return Shapes.of([_runs(ball, *picture.pixels.shape) for ball in _distinct(balls)])
+
+
+def _squarish(pieces: Shapes) -> Floats:
+    """Guesses from the boxes of free-standing pieces, which a void inside does not move."""
+    boxes = statistics(pieces).boxes[:MAX_GUESSES]
+    sides = boxes[:, 2:] - boxes[:, :2]
+    guesses = np.column_stack([(boxes[:, :2] + boxes[:, 2:] - 1) / 2, sides.max(axis=1) / 2])
+    return np.asarray(
+        guesses[(sides.max(axis=1) < 1.5 * sides.min(axis=1)) & (guesses[:, RADIUS] >= MIN_RADIUS_PX - 1)]
+    )
+
+
+def _with_more(balls: Floats, guesses: Floats, spreads: Floats, picture: Picture) -> Floats:
+    return np.concatenate([balls, _round_ones(fit_rims(picture.pixels, guesses, spreads), picture)])
+
+
+def _round_ones(balls: Floats, picture: Picture) -> Floats:
+    height, width = picture.pixels.shape
+    radius = balls[:, RADIUS]
+    inset = np.minimum(balls[:, :2], (width - 1, height - 1) - balls[:, :2]).min(axis=1)
+    keep = (balls[:, ROUNDNESS] >= MIN_ROUNDNESS) & (
+        np.hypot(balls[:, OVAL_COS], balls[:, OVAL_SIN]) <= MAX_OVALITY * radius
+    )
+    keep &= (radius >= MIN_RADIUS_PX) & (inset >= radius / 2) & (balls[:, DARKNESS] > 0.1 * picture.contrast)
+    return np.asarray(balls[keep])
+
+
+def _typical(balls: Floats) -> Floats:
+    """The ball at the median of the solder, so that many small vias do not outvote a few balls."""
+    ranked = balls[np.argsort(balls[:, RADIUS], kind="stable")]
+    solder = np.cumsum(ranked[:, RADIUS] ** 2 * ranked[:, DARKNESS])
+    return np.asarray(ranked[np.searchsorted(solder, solder[-1] / 2)])
+
+
+def _alike(balls: Floats) -> Floats:
+    size = balls[:, RADIUS] / _typical(balls)[RADIUS]
+    balls = balls[(size >= MIN_RADIUS) & (size <= MAX_RADIUS)]
+    return np.asarray(balls[balls[:, DARKNESS] >= MIN_DARKNESS * np.median(balls[:, DARKNESS])])
+
+
+def _clear_of(spots: Floats, balls: Floats) -> Floats:
+    """The spots that lie in none of the balls."""
+    taken = _Taken()
+    for x, y, radius in balls[:, :3].tolist():
+        taken.add(x, y, radius)
+    return spots.compress([not taken.holds(x, y) for x, y in spots[:, :2].tolist()], axis=0)
+
+
+def _distinct(balls: Floats) -> list[Floats]:
+    """Of several fits to one ball, the largest round one: the others follow a ring inside it."""
+    taken, distinct = _Taken(), []
+    for ball in balls[np.argsort(-balls[:, ROUNDNESS] * balls[:, RADIUS], kind="stable")]:
+        x, y, radius = ball[:3].tolist()
+        if not taken.holds(x, y):
+            taken.add(x, y, 1.3 * radius)
+            distinct.append(ball)
+    return distinct
+
+
+class _Taken:
+    """Discs filed by the tiles that they touch, so that a look-up does not grow with the number of balls."""
+
+    TILE_PX = 32
+
+    def __init__(self) -> None:
+        self._tiles: dict[tuple[int, int], list[tuple[float, float, float]]] = {}
+
+    def add(self, x: float, y: float, radius: float) -> None:
+        for column in range(int((x - radius) // self.TILE_PX), int((x + radius) // self.TILE_PX) + 1):
+            for row in range(int((y - radius) // self.TILE_PX), int((y + radius) // self.TILE_PX) + 1):
+                self._tiles.setdefault((column, row), []).append((x, y, radius))
+
+    def holds(self, x: float, y: float) -> bool:
+        discs = self._tiles.get((int(x // self.TILE_PX), int(y // self.TILE_PX)), ())
+        return any(math.hypot(x - cx, y - cy) < radius for cx, cy, radius in discs)
+
+
+def _runs(ball: Floats, height: int, width: int) -> Runs:
+    x, y, radius, oval_cos, oval_sin = ball[:5].tolist()
+    # The ellipse a·dx² + 2b·dx·dy + c·dy² = radius², solved for dx on each row.
+    a, b, c = 1 - 2 * oval_cos / radius, -2 * oval_sin / radius, 1 + 2 * oval_cos / radius
+    rows = np.arange(max(int(y - 1.3 * radius), 0), min(int(y + 1.3 * radius) + 2, height))
+    half = np.sqrt(np.maximum(a * radius**2 - (a * c - b * b) * (rows - y) ** 2, 0)) / a
+    middle = x - b * (rows - y) / a
+    runs = np.stack([rows, np.maximum(np.ceil(middle - half), 0), np.minimum(np.ceil(middle + half), width)], axis=1)
+    return np.asarray(runs[runs[:, 2] > runs[:, 1]], np.int32)

@@ -1,0 +1,38 @@
+"""Whether an outline that a locator proposes is that of a real thing."""
+
+import math
+
+import numpy as np
+
+from accel.profiles import Rim, read_rim
+from accel.shapes import Runs
+from edge.pipeline.picture import MIN_STRUCTURE, Picture
+from edge.pipeline.recipe import Regions
+
+# Unless the recipe says otherwise, anything smaller is dust on an empty frame and not a part.
+MIN_AREA_PX, MIN_AREA_SHARE = 64, 0.001
+# A real outline has most of its step close by. On shading the share is a third.
+MIN_ABRUPTNESS = 0.52
+
+
+def least_area_px(picture: Picture, settings: Regions) -> float:
+    return settings.min_area_px or max(MIN_AREA_PX, MIN_AREA_SHARE * picture.pixels.size)
+
+
+def rim_of(picture: Picture, runs: Runs, area_px: float) -> Rim:
+    """Larger regions tend to be more blurred, so their outlines are read over a longer distance."""
+    return read_rim(picture.pixels, runs, max(4, round(math.sqrt(area_px) / 50)))
+
+
+def stands_out(rim: Rim, picture: Picture) -> bool:
+    """Whether an outline lies on an edge, and not on shading or noise."""
+    return rim.abruptness >= MIN_ABRUPTNESS and rim.step > max(MIN_STRUCTURE * picture.roughness, 2)
+
+
+def is_only_shading(picture: Picture) -> bool:
+    """Whether a smooth surface explains the picture down to its noise."""
+    height, width = picture.pixels.shape
+    samples = picture.pixels[:: height // 40 + 1, :: width // 40 + 1].astype(float)
+    down, across = (np.linalg.qr(np.vander(np.linspace(-1, 1, size), 5))[0] for size in samples.shape)
+    rest = samples - down @ (down.T @ samples @ across) @ across.T
+    return bool(rest.std() < 1.3 * picture.roughness + 0.01 * samples.std() + 0.4)

@@ -1,0 +1,79 @@
+"""Whether each taught region has its piece of the part under it, judged by its rim and by its levels."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from accel.labelling import paint
+from accel.shapes import Shapes
+from edge.pipeline.regions.template.edges import Flags, Floats, Relief, sample, strengths
+from edge.pipeline.regions.template.match import Match
+from edge.pipeline.regions.template.pose import Points
+from edge.pipeline.regions.template.template import Template
+
+# A rim is there when this share of it has this much of its slope. Voids take the rest; a bare land is fainter.
+MIN_RIM_SEEN, MIN_RIM_SLOPE = 0.6, 0.45
+# Joints vary in size and place by this many pixels of the reduced picture.
+RIM_SLACK_PX = 2
+# A region whose darkest fifth has gone this share of the way to air holds no material.
+MAX_FADING = 0.6
+# A place that is brighter than in the reference by this share of its contrast has lost material. Lower catches a
+# thinner layer of missing solder, and takes a change of tube voltage for one.
+THINNING = 0.2
+# The share of a region by which joints differ towards their rims, and by which a window on the part may differ.
+JOINT_SLACK, WINDOW_SLACK = 0.06, 0.01
+# So few samples prove nothing.
+MIN_SPARE = 3
+
+
+class Thinned(NamedTuple):
+    """The sampled places of a region that have lost material, in the full picture. `spare` of them may be chance."""
+
+    points: Points
+    spare: float
+    blur_px: int
+
+    def explained_by(self, voids: Shapes) -> bool:
+        """Whether the voids hold all but the spare ones. The rest are bare pad, or a void that was missed."""
+        places = np.column_stack([self.points.real, self.points.imag]).astype(np.int64)
+        (x0, y0), (x1, y1) = (places.min(axis=0) - self.blur_px).tolist(), (places.max(axis=0) + self.blur_px).tolist()
+        covered = np.zeros((y1 - y0 + 1, x1 - x0 + 1), np.uint8)
+        paint(voids.runs, x0, y0, covered, 1)
+        near = cv2.dilate(covered, np.ones((2 * self.blur_px + 1, 2 * self.blur_px + 1), np.uint8))
+        return int(np.count_nonzero(near[places[:, 1] - y0, places[:, 0] - x0] == 0)) <= self.spare
+
+
+def presence(template: Template, relief: Relief, found: Match) -> tuple[Flags, dict[int, Thinned]]:
+    """By the region's number: whether it is missing, and where it has lost more material than chance explains."""
+    missing = _without_rim(template, relief, found)
+    # The levels halfway up the edges give the frame's offset, as their slopes gave its gain.
+    points = template.edges.points[relief.shows(found.pose(template.edges.points))]
+    offset = np.median(sample(relief.levels, found.pose(points)) - found.gain * sample(template.relief.levels, points))
+    then = sample(template.relief.levels, template.level_points)
+    now = (sample(relief.levels, found.pose(template.level_points)) - offset) / found.gain
+    contrast, darkest = template.air - float(template.relief.levels.min()), _darkest(then)
+    depth = np.maximum(template.air - darkest, contrast / 2)
+    missing[template.level_owners] |= _darkest(now) - darkest > MAX_FADING * depth
+    joints = np.isin(template.level_owners, template.rim_owners)
+    brighter = (now - then > THINNING * contrast) & (template.well_inside | ~joints[:, None])
+    # Where the reference has a void, it does not show how thick the material should be.
+    brighter &= template.solid
+    spares = np.maximum(np.where(joints, JOINT_SLACK, WINDOW_SLACK) * template.solid.sum(axis=1), MIN_SPARE)
+    pose, blur_px = template.enlarge.after(found.pose), 2 ** (template.reference.halvings + 1)
+    return missing, {
+        int(template.level_owners[row]): Thinned(pose(template.level_points[row, brighter[row]]), spares[row], blur_px)
+        for row in np.flatnonzero(brighter.sum(axis=1) > spares).tolist()
+    }
+
+
+def _without_rim(template: Template, relief: Relief, found: Match) -> Flags:
+    rims = template.rims.moved(found.pose)
+    shown = relief.shows(rims.points)
+    seen = shown & (strengths(relief, rims, RIM_SLACK_PX) > MIN_RIM_SLOPE * found.gain)
+    seen_count, shown_count = (np.bincount(template.rim_owners, own, template.regions.count) for own in (seen, shown))
+    return seen_count < MIN_RIM_SEEN * shown_count
+
+
+def _darkest(levels: Floats) -> Floats:
+    return np.sort(levels, axis=1)[:, levels.shape[1] // 5]

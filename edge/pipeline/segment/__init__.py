@@ -1,0 +1,1 @@
+"""Outlines and measures the voids and cracks inside each region."""

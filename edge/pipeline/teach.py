@@ -1,0 +1,102 @@
+"""Makes a taught recipe from a reference image and the shapes drawn on it."""
+
+import base64
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from edge.pipeline.errors import SetupError
+from edge.pipeline.image.check import check
+from edge.pipeline.image.pixels import as_frame
+from edge.pipeline.picture import Picture
+from edge.pipeline.recipe import Recipe, recipe_from
+from edge.pipeline.recipe.shapes import MAX_REFERENCE_SIDE_PX
+from edge.pipeline.recipe.text import recipe_keys
+from edge.pipeline.regions.locate import locate
+from edge.pipeline.regions.template.edges import halved
+from edge.pipeline.regions.template.match import CLEAR_LEAD, shift_pct
+from edge.pipeline.regions.template.pose import Pose
+from edge.pipeline.regions.template.template import Template, template_for
+
+Keys: TypeAlias = Mapping[str, Any]
+
+# The reference is halved until no side is longer than this. Larger is more exact and slower.
+USUAL_SIDE_PX = 320
+# It stays twice as large if neighbouring balls would merge, or the regions be placed no closer than a pixel.
+MIN_BALL_RADIUS_PX, MAX_HALVINGS = 5, 3
+_PICTURE_KEYS = ("box", "halvings", "png")
+
+
+def teach(
+    base: Recipe,
+    pixels: ArrayLike,
+    taught: Sequence[Keys],
+    leave_out: Sequence[Keys] = (),
+    *,
+    reference: Keys | None = None,
+    **keys: Any,
+) -> Recipe:
+    """`base` with these shapes, which are tables as in the file, following the part in `pixels`.
+
+    `reference` sets ranges such as `max_shift_pct`. `keys` replace top-level keys, such as `name`, `mm_per_px`,
+    `limits` and `region_limits`; None removes one. The new recipe is tried on its own reference, and a SetupError says
+    why that could never pass.
+    """
+    if not taught:
+        raise SetupError("regions.taught: draw or accept at least one region")
+    tables = {key: value for key, value in (recipe_keys(base) | keys).items() if value is not None}
+    regions = {key: value for key, value in tables.get("regions", {}).items() if key not in ("count", "min_area_px")}
+    ranges = {key: value for key, value in regions.pop("reference", {}).items() if key not in _PICTURE_KEYS}
+    ranges |= reference or {}
+    regions.pop("leave_out", None)
+    regions |= {"taught": list(taught)} | ({"leave_out": list(leave_out)} if leave_out else {})
+    plain = {key: value for key, value in regions.items() if key not in ("taught", "leave_out")}
+    picture = check(as_frame(pixels), recipe_from(tables | {"regions": plain, "region_limits": {}}))
+    if faults := [fault.message for fault in picture.faults if fault.code != "no_structure"]:
+        raise SetupError(f"this image cannot be the reference: {faults[0]}")
+
+    def with_reference(side_px: int) -> Recipe:
+        recipe = recipe_from(tables | {"regions": regions | {"reference": ranges | _reference(picture, side_px)}})
+        # A key given as None would count as set in the hash, and no file can say that.
+        recipe = recipe_from(recipe_keys(recipe))
+        recipe._folder = base._folder
+        return recipe
+
+    recipe = with_reference(USUAL_SIDE_PX)
+    if _is_too_coarse(recipe):
+        recipe = with_reference(MAX_REFERENCE_SIDE_PX)
+    if problems := locate(picture, recipe.regions, None).faults:
+        advice = _advice(template_for(recipe.regions)) if problems[0].code == "part_ambiguous" else ""
+        raise SetupError(f"the recipe fails on its own reference: {problems[0].message}{advice}")
+    return recipe
+
+
+def _advice(template: Template) -> str:
+    """For a part that fits itself in more than one way."""
+    leads = template.look_alikes.leads(template.relief, Pose(), 1)
+    ties = [template.look_alikes.poses[index] for index in np.flatnonzero((leads > -CLEAR_LEAD) & template.upright)]
+    shifts = [shift_pct(template, pose(template.middle) - template.middle) for pose in ties if abs(pose.turn_deg) < 1]
+    advice = "; teach an image that shows an end or a mark of the part"
+    if (half_pitch_pct := math.floor(min(shifts, default=0) / 2)) < 1:
+        return advice
+    return f"{advice}, or set regions.reference.max_shift_pct to {half_pitch_pct} if the part never moves that far"
+
+
+def _reference(picture: Picture, side_px: int) -> dict[str, Any]:
+    (x, y), (height, width) = picture.origin, picture.pixels.shape
+    halvings = max(math.ceil(math.log2(max(height, width) / side_px)), 0)
+    levels = halved(picture.pixels, halvings)
+    grey = np.rint((levels - levels.min()) * (255 / max(float(np.ptp(levels)), 1))).astype(np.uint8)
+    png = cv2.imencode(".png", grey, [cv2.IMWRITE_PNG_COMPRESSION, 9])[1].tobytes()
+    return {"box": [x, y, x + width, y + height], "halvings": halvings, "png": base64.b64encode(png).decode()}
+
+
+def _is_too_coarse(recipe: Recipe) -> bool:
+    assert recipe.regions.reference is not None
+    halvings = recipe.regions.reference.halvings
+    radius_px = min(getattr(shape, "radius", math.inf) for shape in recipe.regions.taught)
+    return halvings > MAX_HALVINGS or radius_px < MIN_BALL_RADIUS_PX * 2**halvings
