@@ -18,3 +18,7 @@ class Status:
     max_frame_bytes: int
     llm_url: str | None = None
     recording: bool = False
+    default_recipe: str | None = None
+    takes_dry_runs: bool = False
+    passed_over_count: int = 0
+    passed_over: tuple[str, ...] = ()

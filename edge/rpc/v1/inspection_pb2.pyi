@@ -252,6 +252,10 @@ class GetStatusResponse(_message.Message):
     MAX_FRAME_BYTES_FIELD_NUMBER: _builtins.int
     LLM_URL_FIELD_NUMBER: _builtins.int
     RECORDING_FIELD_NUMBER: _builtins.int
+    DEFAULT_RECIPE_FIELD_NUMBER: _builtins.int
+    TAKES_DRY_RUNS_FIELD_NUMBER: _builtins.int
+    PASSED_OVER_COUNT_FIELD_NUMBER: _builtins.int
+    PASSED_OVER_FIELD_NUMBER: _builtins.int
     version: _builtins.str
     """The version of voidgauge."""
     ready: _builtins.bool
@@ -264,6 +268,12 @@ class GetStatusResponse(_message.Message):
     """The language model's server, without credentials. Unset when there is none."""
     recording: _builtins.bool
     """Whether the service keeps records."""
+    default_recipe: _builtins.str
+    """The recipe of a frame that names none. Unset when such a frame gets the ERROR "no_recipe"."""
+    takes_dry_runs: _builtins.bool
+    """Whether the service knows Frame.dry_run. One that does not takes such a frame for a part."""
+    passed_over_count: _builtins.int
+    """How many entries of the watched folder are not inspected, being no images, hidden, links or temporary."""
     @_builtins.property
     def model(self) -> Global___Identity:
         """The model in use. Unset when there is none."""
@@ -275,6 +285,10 @@ class GetStatusResponse(_message.Message):
     @_builtins.property
     def recipes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Identity]:
         """The recipes that a frame can name."""
+
+    @_builtins.property
+    def passed_over(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The latest few of them, as paths within that folder."""
 
     def __init__(
         self,
@@ -288,13 +302,22 @@ class GetStatusResponse(_message.Message):
         max_frame_bytes: _builtins.int = ...,
         llm_url: _builtins.str | None = ...,
         recording: _builtins.bool = ...,
+        default_recipe: _builtins.str | None = ...,
+        takes_dry_runs: _builtins.bool = ...,
+        passed_over_count: _builtins.int = ...,
+        passed_over: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_llm_url", b"_llm_url", "llm_url", b"llm_url", "model", b"model"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_default_recipe", b"_default_recipe", "_llm_url", b"_llm_url", "default_recipe", b"default_recipe", "llm_url", b"llm_url", "model", b"model"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_llm_url", b"_llm_url", "degraded", b"degraded", "device", b"device", "llm_url", b"llm_url", "max_frame_bytes", b"max_frame_bytes", "model", b"model", "ready", b"ready", "recipes", b"recipes", "recording", b"recording", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_default_recipe", b"_default_recipe", "_llm_url", b"_llm_url", "default_recipe", b"default_recipe", "degraded", b"degraded", "device", b"device", "llm_url", b"llm_url", "max_frame_bytes", b"max_frame_bytes", "model", b"model", "passed_over", b"passed_over", "passed_over_count", b"passed_over_count", "ready", b"ready", "recipes", b"recipes", "recording", b"recording", "takes_dry_runs", b"takes_dry_runs", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__default_recipe: _TypeAlias = _typing.Literal["default_recipe"]  # noqa: Y015
+    _WhichOneofArgType__default_recipe: _TypeAlias = _typing.Literal["_default_recipe", b"_default_recipe"]  # noqa: Y015
     _WhichOneofReturnType__llm_url: _TypeAlias = _typing.Literal["llm_url"]  # noqa: Y015
     _WhichOneofArgType__llm_url: _TypeAlias = _typing.Literal["_llm_url", b"_llm_url"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__default_recipe) -> _WhichOneofReturnType__default_recipe | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__llm_url) -> _WhichOneofReturnType__llm_url | None: ...
 
 Global___GetStatusResponse: _TypeAlias = GetStatusResponse  # noqa: Y015
@@ -621,8 +644,9 @@ class Record(_message.Message):
     RESULT_FIELD_NUMBER: _builtins.int
     DECISIONS_FIELD_NUMBER: _builtins.int
     ADVICE_FIELD_NUMBER: _builtins.int
+    UID_FIELD_NUMBER: _builtins.int
     id: _builtins.int
-    """Unique among the records of one database."""
+    """Rises with each record of one database, with gaps, and stays below 2^53."""
     station: _builtins.str
     """The station's name."""
     version: _builtins.str
@@ -631,6 +655,8 @@ class Record(_message.Message):
     """The hash of the pixels, row by row, with 16-bit values little-endian. Unset when none could be read."""
     has_image: _builtins.bool
     """Whether the pixels are kept."""
+    uid: _builtins.str
+    """A UUID that no other record has, on any station, even after a restore from backup."""
     @_builtins.property
     def received_at(self) -> _timestamp_pb2.Timestamp:
         """When the station got the frame."""
@@ -664,10 +690,11 @@ class Record(_message.Message):
         result: Global___Result | None = ...,
         decisions: _abc.Iterable[Global___Decision] | None = ...,
         advice: _abc.Iterable[Global___Advisory] | None = ...,
+        uid: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_image_sha256", b"_image_sha256", "image_sha256", b"image_sha256", "received_at", b"received_at", "recorded_at", b"recorded_at", "result", b"result"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_image_sha256", b"_image_sha256", "advice", b"advice", "decisions", b"decisions", "has_image", b"has_image", "id", b"id", "image_sha256", b"image_sha256", "received_at", b"received_at", "recorded_at", b"recorded_at", "result", b"result", "station", b"station", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_image_sha256", b"_image_sha256", "advice", b"advice", "decisions", b"decisions", "has_image", b"has_image", "id", b"id", "image_sha256", b"image_sha256", "received_at", b"received_at", "recorded_at", b"recorded_at", "result", b"result", "station", b"station", "uid", b"uid", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__image_sha256: _TypeAlias = _typing.Literal["image_sha256"]  # noqa: Y015
     _WhichOneofArgType__image_sha256: _TypeAlias = _typing.Literal["_image_sha256", b"_image_sha256"]  # noqa: Y015
@@ -845,6 +872,7 @@ class Frame(_message.Message):
     SOURCE_FIELD_NUMBER: _builtins.int
     PAGE_FIELD_NUMBER: _builtins.int
     INCLUDE_OUTLINES_FIELD_NUMBER: _builtins.int
+    DRY_RUN_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Names the frame. The service makes one up when it is empty, and then cannot tell that a frame was sent again."""
     camera: _builtins.str
@@ -854,7 +882,7 @@ class Frame(_message.Message):
     lot: _builtins.str
     """The lot of the part."""
     recipe: _builtins.str
-    """One of the recipe names in GetStatus, never a path. Empty means "part"."""
+    """One of the recipe names in GetStatus, never a path. Empty means its default_recipe."""
     encoded: _builtins.bytes
     """The bytes of a PNG, JPEG, BMP, PGM, TIFF or DICOM file that holds one page."""
     grab_failure: _builtins.str
@@ -865,6 +893,10 @@ class Frame(_message.Message):
     """The page of the source that this frame is, from 0. Only a label."""
     include_outlines: _builtins.bool
     """Asks for Result.outlines."""
+    dry_run: _builtins.bool
+    """For load tests. The frame is measured, but not recorded, counted or published, and so it gets no verdict: its
+    result is the ERROR "dry_run", with the trace.
+    """
     @_builtins.property
     def captured_at(self) -> _timestamp_pb2.Timestamp:
         """When the frame was taken. Kept to the microsecond."""
@@ -888,10 +920,11 @@ class Frame(_message.Message):
         source: _builtins.str = ...,
         page: _builtins.int = ...,
         include_outlines: _builtins.bool = ...,
+        dry_run: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["captured_at", b"captured_at", "encoded", b"encoded", "grab_failure", b"grab_failure", "image", b"image", "raw", b"raw"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "captured_at", b"captured_at", "encoded", b"encoded", "grab_failure", b"grab_failure", "id", b"id", "image", b"image", "include_outlines", b"include_outlines", "lot", b"lot", "page", b"page", "raw", b"raw", "recipe", b"recipe", "serial", b"serial", "source", b"source"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "captured_at", b"captured_at", "dry_run", b"dry_run", "encoded", b"encoded", "grab_failure", b"grab_failure", "id", b"id", "image", b"image", "include_outlines", b"include_outlines", "lot", b"lot", "page", b"page", "raw", b"raw", "recipe", b"recipe", "serial", b"serial", "source", b"source"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_image: _TypeAlias = _typing.Literal["raw", "encoded", "grab_failure"]  # noqa: Y015
     _WhichOneofArgType_image: _TypeAlias = _typing.Literal["image", b"image"]  # noqa: Y015

@@ -31,8 +31,8 @@ class InspectionServiceStub:
     A fault in one frame is a result with VERDICT_ERROR, not a failed call. A frame whose call failed before its
     result arrived has no verdict: send it again. Calls made during warm-up wait for it to end.
 
-    A service with records commits each result before it answers. A frame sent again with the same camera, id, pixels
-    and recipe name gets its stored result, and no second record.
+    A service with records commits each result before it answers. A frame sent again with the same pixels and labels,
+    to the same recipe and model, gets its stored result, and no second record.
 
     A service with tokens ends every call that lacks the metadata "authorization: Bearer TOKEN" with UNAUTHENTICATED.
     """
@@ -71,8 +71,8 @@ class InspectionServiceServicer:
     A fault in one frame is a result with VERDICT_ERROR, not a failed call. A frame whose call failed before its
     result arrived has no verdict: send it again. Calls made during warm-up wait for it to end.
 
-    A service with records commits each result before it answers. A frame sent again with the same camera, id, pixels
-    and recipe name gets its stored result, and no second record.
+    A service with records commits each result before it answers. A frame sent again with the same pixels and labels,
+    to the same recipe and model, gets its stored result, and no second record.
 
     A service with tokens ends every call that lacks the metadata "authorization: Bearer TOKEN" with UNAUTHENTICATED.
     """
@@ -150,8 +150,8 @@ class InspectionService:
     A fault in one frame is a result with VERDICT_ERROR, not a failed call. A frame whose call failed before its
     result arrived has no verdict: send it again. Calls made during warm-up wait for it to end.
 
-    A service with records commits each result before it answers. A frame sent again with the same camera, id, pixels
-    and recipe name gets its stored result, and no second record.
+    A service with records commits each result before it answers. A frame sent again with the same pixels and labels,
+    to the same recipe and model, gets its stored result, and no second record.
 
     A service with tokens ends every call that lacks the metadata "authorization: Bearer TOKEN" with UNAUTHENTICATED.
     """

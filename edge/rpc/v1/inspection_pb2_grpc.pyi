@@ -32,8 +32,8 @@ class InspectionServiceStub:
     A fault in one frame is a result with VERDICT_ERROR, not a failed call. A frame whose call failed before its
     result arrived has no verdict: send it again. Calls made during warm-up wait for it to end.
 
-    A service with records commits each result before it answers. A frame sent again with the same camera, id, pixels
-    and recipe name gets its stored result, and no second record.
+    A service with records commits each result before it answers. A frame sent again with the same pixels and labels,
+    to the same recipe and model, gets its stored result, and no second record.
 
     A service with tokens ends every call that lacks the metadata "authorization: Bearer TOKEN" with UNAUTHENTICATED.
     """
@@ -68,8 +68,8 @@ class InspectionServiceAsyncStub(InspectionServiceStub):
     A fault in one frame is a result with VERDICT_ERROR, not a failed call. A frame whose call failed before its
     result arrived has no verdict: send it again. Calls made during warm-up wait for it to end.
 
-    A service with records commits each result before it answers. A frame sent again with the same camera, id, pixels
-    and recipe name gets its stored result, and no second record.
+    A service with records commits each result before it answers. A frame sent again with the same pixels and labels,
+    to the same recipe and model, gets its stored result, and no second record.
 
     A service with tokens ends every call that lacks the metadata "authorization: Bearer TOKEN" with UNAUTHENTICATED.
     """
@@ -100,8 +100,8 @@ class InspectionServiceServicer(metaclass=_abc_1.ABCMeta):
     A fault in one frame is a result with VERDICT_ERROR, not a failed call. A frame whose call failed before its
     result arrived has no verdict: send it again. Calls made during warm-up wait for it to end.
 
-    A service with records commits each result before it answers. A frame sent again with the same camera, id, pixels
-    and recipe name gets its stored result, and no second record.
+    A service with records commits each result before it answers. A frame sent again with the same pixels and labels,
+    to the same recipe and model, gets its stored result, and no second record.
 
     A service with tokens ends every call that lacks the metadata "authorization: Bearer TOKEN" with UNAUTHENTICATED.
     """

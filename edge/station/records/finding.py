@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
+from uuid import UUID, uuid5
 
 from sqlalchemy import ColumnElement, Connection, Select, func, literal, select, tuple_
 
@@ -13,6 +14,8 @@ from edge.station.records.record import Decision, Point, Query, Record, Tally
 from edge.station.records.schema import COUNTS, advice, decisions, hour_of, images, indexed, records, tallies, unpacked
 
 _RARE_VERDICTS = {Verdict.FAIL, Verdict.REVIEW, Verdict.ERROR}
+# A uid is derived from columns that never change, so that the records of every format have one.
+_UID_NAMESPACE = UUID("6f0b5c1e-7d0a-4c57-9a43-2f6c1d8e5b90")
 
 
 def matching(query: Query, *columns: Any, newest_first: bool, after: Record | None = None) -> Select[Any]:
@@ -39,6 +42,7 @@ def load(connection: Connection, ids: Sequence[int]) -> list[Record]:
     found = {
         row.id: Record(
             id=row.id,
+            uid=str(uuid5(_UID_NAMESPACE, f"{row.key.hex()} {row.id} {row.recorded_at.isoformat()}")),
             received_at=row.received_at.isoformat(),
             recorded_at=row.recorded_at.isoformat(),
             station=row.station,

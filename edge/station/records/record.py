@@ -45,9 +45,13 @@ class Decision:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Record:
-    """Times are ISO 8601 in UTC. `image_sha256` is None for a frame that had no readable pixels."""
+    """Times are ISO 8601 in UTC. `image_sha256` is None for a frame that had no readable pixels.
+
+    `uid` names this record among those of all stations, and stays the same in a backup.
+    """
 
     id: int
+    uid: str
     received_at: str
     recorded_at: str
     station: str

@@ -27,7 +27,7 @@ from edge.pipeline.plain import from_plain, to_plain
 
 T = TypeVar("T")
 
-REVISION = "0001"
+REVISION = "0002"
 # Three labels share one entry of an index, and PostgreSQL refuses entries over 2,704 bytes.
 MAX_INDEXED_CHARS = 200
 COUNTS = ("passed", "failed", "review", "errors", "accepted", "rejected", "regions", "regions_failed", "regions_review")
@@ -90,6 +90,7 @@ records = Table(
     Column("model_sha256", Text, ForeignKey("models.sha256")),
     _required("result", LargeBinary),
     Index("records_by_key", "key", unique=True),
+    Index("records_by_picture", "image_sha256", "id"),
     Index("records_by_time", "recorded_at", "id"),
     *(Index(f"records_by_{by}", by, "recorded_at", "id") for by in ("serial", "lot", "camera", "recipe", "verdict")),
 )
@@ -127,13 +128,18 @@ tallies = Table(
 )
 # Records that the broker has not yet acknowledged.
 outbox = Table("outbox", metadata, _of_record())
-# The files of watched folders that are done with, by the hash of their path.
+# The files of watched folders that are done with, by the hash of their path. `turn` counts the parts that were
+# written to that path before the one whose `content` is given.
 watched_files = Table(
     "watched_files",
     metadata,
     Column("key", LargeBinary, primary_key=True),
     _required("stamp", Text),
+    Column("content", Text),
+    Column("turn", Integer, nullable=False, server_default="0"),
 )
+# What must outlast a start: the image budget, and what each recipe folder offered.
+settings = Table("settings", metadata, Column("name", Text, primary_key=True), _required("value", JSON))
 
 
 def indexed(label: str | None) -> str:
