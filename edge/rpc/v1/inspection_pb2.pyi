@@ -646,7 +646,7 @@ class Record(_message.Message):
     ADVICE_FIELD_NUMBER: _builtins.int
     UID_FIELD_NUMBER: _builtins.int
     id: _builtins.int
-    """Rises with each record of one database, with gaps, and stays below 2^53."""
+    """Rises with each record of one database, with gaps, and stays below 2^53. A restore from backup repeats none."""
     station: _builtins.str
     """The station's name."""
     version: _builtins.str
@@ -656,7 +656,7 @@ class Record(_message.Message):
     has_image: _builtins.bool
     """Whether the pixels are kept."""
     uid: _builtins.str
-    """A UUID that no other record has, on any station, even after a restore from backup."""
+    """A UUID that no other record has, in any database."""
     @_builtins.property
     def received_at(self) -> _timestamp_pb2.Timestamp:
         """When the station got the frame."""

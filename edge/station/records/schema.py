@@ -128,15 +128,15 @@ tallies = Table(
 )
 # Records that the broker has not yet acknowledged.
 outbox = Table("outbox", metadata, _of_record())
-# The files of watched folders that are done with, by the hash of their path. `turn` counts the parts that were
-# written to that path before the one whose `content` is given.
+# The files of watched folders that are done with, by the hash of their path. `content` stands for the first page,
+# and `first_stamp` is the stamp that the file had when that page appeared in it.
 watched_files = Table(
     "watched_files",
     metadata,
     Column("key", LargeBinary, primary_key=True),
     _required("stamp", Text),
     Column("content", Text),
-    Column("turn", Integer, nullable=False, server_default="0"),
+    Column("first_stamp", Text),
 )
 # What must outlast a start: the image budget, and what each recipe folder offered.
 settings = Table("settings", metadata, Column("name", Text, primary_key=True), _required("value", JSON))

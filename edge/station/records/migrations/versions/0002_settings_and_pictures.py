@@ -13,4 +13,4 @@ def upgrade() -> None:
     )
     op.create_index("records_by_picture", "records", ["image_sha256", "id"])
     op.add_column("watched_files", sa.Column("content", sa.Text))
-    op.add_column("watched_files", sa.Column("turn", sa.Integer, nullable=False, server_default="0"))
+    op.add_column("watched_files", sa.Column("first_stamp", sa.Text))
