@@ -14,7 +14,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from accel.jit import int64, kernel
-from accel.shapes import Image, Mask, Runs, Shapes
+from accel.shapes import Image, Mask, Runs, Shapes, read_only
 
 _trailing_zeros = cast(Callable[[Any], int], trailing_zeros)
 # Pixels compared at a time: enough for long vector loops, and few enough to stay in the first cache.
@@ -28,8 +28,7 @@ def label(runs: Runs, *, connectivity: int) -> Shapes:
 
 def label_mask(mask: Image, *, connectivity: int = 8) -> Shapes:
     """The components of the non-zero pixels of a bool, uint8 or uint16 image."""
-    pixels = np.ascontiguousarray(mask.view(np.uint8) if mask.dtype == bool else mask).view()
-    pixels.flags.writeable = False
+    pixels = read_only(mask.view(np.uint8) if mask.dtype == bool else mask)
     return label(runs_above(pixels, 0), connectivity=connectivity)
 
 

@@ -53,9 +53,24 @@ class Shapes:
     def moved(self, dx: int, dy: int) -> "Shapes":
         return Shapes(self.runs + np.array([dy, dx, dx], np.int32), self.starts) if dx or dy else self
 
+    def boxes(self) -> list[Box]:
+        """Without Numba, for a few shapes. `extents` is quicker."""
+        if not len(self):
+            return []
+        firsts, (y, x0, x1) = self.starts[:-1], self.runs.T
+        sides = np.minimum.reduceat(x0, firsts), y[firsts], np.maximum.reduceat(x1, firsts), y[self.starts[1:] - 1] + 1
+        return list(zip(*(side.tolist() for side in sides), strict=True))
+
     def mask(self, shape: tuple[int, int]) -> Mask:
         """Paint all shapes as 255 on a (height, width) mask."""
         mask = np.zeros(shape, np.uint8)
         for y, x0, x1 in self.runs.tolist():
             mask[y, x0:x1] = 255
         return mask
+
+
+def read_only(image: Image) -> Image:
+    """Contiguous and read-only, the one form of image that the kernels compile for."""
+    view = np.ascontiguousarray(image).view()
+    view.flags.writeable = False
+    return view

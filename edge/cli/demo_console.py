@@ -33,9 +33,9 @@ FRAMES_PER_LOT = 500
 SAMPLES_PER_CAMERA = 3
 # The built-in limits are far from most simulated parts. These leave a few in doubt, for the review queue.
 _LIMITS = {
-    "part": Limits(void_ratio_pct=2.5, guard_band_pp=0.2),
-    "ball-grid": Limits(void_ratio_pct=27),
-    "pad": Limits(void_ratio_pct=55, guard_band_pp=2),
+    "part": Limits.model_validate({"void_ratio_pct": 2.5, "guard_band_pp": 0.2}),
+    "ball-grid": Limits.model_validate({"void_ratio_pct": 27}),
+    "pad": Limits.model_validate({"void_ratio_pct": 55, "guard_band_pp": 2}),
 }
 _RECORDING = Recording(station="demo", keep_all_images=True, budget=Budget(max_bytes=200 * 10**6))
 

@@ -57,6 +57,6 @@ def _inspect_batch(
     def results(image: Path, source: str) -> Iterator[Result]:
         for page, frame in enumerate(read_pages(image)):
             result = inspect_page(inspector, image, source, page, frame, masks)
-            yield result if with_outlines else replace(result, _outlines=None)
+            yield result if with_outlines else replace(result, _outlines=None, _measurement=None)
 
     return [list(results(image, source)) for image, source in zip(images, sources, strict=True)]

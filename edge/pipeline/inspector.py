@@ -17,7 +17,7 @@ from edge.pipeline.image.pixels import as_frame
 from edge.pipeline.llm.consult import Case, consult, open_case
 from edge.pipeline.recipe import Recipe, load_recipe
 from edge.pipeline.regions.template.template import template_for
-from edge.pipeline.result import Result, error_result
+from edge.pipeline.result import Result, error_result, measurement_of
 from edge.pipeline.run import run
 from edge.pipeline.warm_up import warm_up_frames
 
@@ -96,15 +96,20 @@ class Inspector:
         source = source or id
         try:
             frame = as_frame(pixels)
-            given = None if regions is None else _as_mask(regions, frame)
-            result, scene = run(frame, given, self.recipe, self._engine, id=id, source=source, page=page)
-            return (self._chat and open_case(result, scene, frame, self.recipe, self._chat)) or result
+            result = self.measure(frame, None if regions is None else _as_mask(regions, frame), id, source, page)
+            measurement = measurement_of(result)
+            case = self._chat and measurement and open_case(result, measurement, frame, self.recipe, self._chat)
+            return case or result
         except FrameError as error:
             code, message = error.code, str(error)
         except Exception as error:  # A fault of ours must cost one frame, not the line.
             logger.exception("inspecting %r failed", source)
             code, message = "internal_error", f"the inspection failed: {error!r}"
         return error_result(code, message, id=id, source=source, page=page, recipe=self.recipe.identity)
+
+    def measure(self, frame: Image, regions: Image | None, id: str, source: str, page: int) -> Result:
+        """The steps that need no LLM, on a frame that `as_frame` gave."""
+        return run(frame, regions, self.recipe, self._engine, id=id, source=source, page=page)
 
 
 def _keep_freed_memory() -> None:

@@ -4,13 +4,15 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
 
-from accel.shapes import Box, Mask, Shapes
+from accel.shapes import Box, Mask
+from edge.pipeline.measurement import Kind as Kind
+from edge.pipeline.measurement import Label as Label
+from edge.pipeline.measurement import Measurement
+from edge.pipeline.measurement import Outlines as Outlines
 from edge.pipeline.plain import to_plain
 
 RESULT_FORMAT = 1
 
-Kind = Literal["void", "crack", "cut_out"]
-Label = Literal["defect", "uncertain", "false_alarm"]
 Severity = Literal["minor", "major", "critical"]
 
 
@@ -27,6 +29,15 @@ class Reason:
 
     code: str
     message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Interval:
+    """A best estimate, and the least and most that the quantity may be."""
+
+    low: float
+    best: float
+    high: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,15 +116,6 @@ class LlmUse:
     tokens: int = 0
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Outlines:
-    """The pixels of each region and finding, in the order of the result's lists."""
-
-    frame_shape: tuple[int, int]
-    regions: Shapes
-    findings: Shapes
-
-
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Result:
     """The verdict on one frame, with everything that it rests on. Ratios are None when nothing was measured."""
@@ -141,6 +143,7 @@ class Result:
     device: str = "cpu"
     llm: LlmUse = LlmUse()
     _outlines: Outlines | None = field(default=None, repr=False, compare=False)
+    _measurement: Measurement | None = field(default=None, repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         """The result JSON, ready for `json.dumps`."""
@@ -150,6 +153,11 @@ class Result:
 def outlines_of(result: Result) -> Outlines | None:
     """None for an ERROR, and for a result that travelled without its outlines."""
     return result._outlines
+
+
+def measurement_of(result: Result) -> Measurement | None:
+    """None for an ERROR, and for a result that was sent or read from the records."""
+    return result._measurement
 
 
 def region_mask(outlines: Outlines) -> Mask:

@@ -8,20 +8,20 @@ from time import perf_counter
 from accel.core import Core, CpuCore
 from accel.scorer import Scorer, ScoringError
 from accel.shapes import Image
+from edge.pipeline.account.account import account
 from edge.pipeline.engine import Engine, Scoring
 from edge.pipeline.image.check import check
-from edge.pipeline.judge.classify import classify
-from edge.pipeline.judge.decide import Scene, decide
-from edge.pipeline.judge.report import report
-from edge.pipeline.judge.rules import apply_rules
+from edge.pipeline.image.ground import material_map
+from edge.pipeline.judge.judge import judge
+from edge.pipeline.measurement import Measurement, Outlines
 from edge.pipeline.picture import Picture
 from edge.pipeline.recipe import Recipe
-from edge.pipeline.regions.locate import Located, locate
-from edge.pipeline.result import Outlines, Reason, Result, Step
-from edge.pipeline.scene import scene_of
-from edge.pipeline.segment.detect import Candidates, detect
-from edge.pipeline.segment.measure import measure
+from edge.pipeline.regions.locate import locate
+from edge.pipeline.result import Note, Reason, Result, Step, Verdict
+from edge.pipeline.segment.detect import detect
+from edge.pipeline.segment.measure import measure, sites_of
 from edge.pipeline.segment.score import score
+from edge.pipeline.stages import Candidates, Located
 
 
 class Trace:
@@ -39,8 +39,8 @@ class Trace:
 
 def run(
     frame: Image, given: Image | None, recipe: Recipe, engine: Engine, *, id: str, source: str, page: int
-) -> tuple[Result, Scene]:
-    """The scene lets the verdict be decided again, on other labels. A frame that the GPU fails is done on the CPU."""
+) -> Result:
+    """A frame that the GPU fails is done on the CPU."""
     open_core, scoring, name = engine.core_for(frame), engine.scoring_for(recipe), (id, source, page)
     if open_core is CpuCore and scoring.device == "cpu":
         return _steps(frame, given, recipe, engine, CpuCore, scoring, *name)
@@ -48,9 +48,9 @@ def run(
         outcome = _steps(frame, given, recipe, engine, open_core, scoring, *name)
     except Exception as error:  # Drivers, compilers and runtimes share no base class.
         failure = Reason("gpu_failed", f"using the CPU: the GPU failed: {' '.join(str(error).split())[:300]}")
-        result, scene = _steps(frame, given, recipe, engine, CpuCore, engine.scoring_for(recipe, "cpu"), *name)
+        result = _steps(frame, given, recipe, engine, CpuCore, engine.scoring_for(recipe, "cpu"), *name)
         engine.note_run("gpu", failure)
-        return replace(result, degraded=(failure, *result.degraded)), scene
+        return replace(result, degraded=(failure, *result.degraded))
     engine.note_run("gpu", None)
     return outcome
 
@@ -65,49 +65,39 @@ def _steps(
     id: str,
     source: str,
     page: int,
-) -> tuple[Result, Scene]:
+) -> Result:
     trace = Trace()
     picture = check(frame, recipe, open_core)
+    material = material_map(picture)
     trace.done("check")
-    located = locate(picture, recipe.regions, given)
+    located = locate(picture, material, recipe.regions, given)
     trace.done("locate")
-    candidates = detect(picture, located, recipe)
+    found = detect(picture, located, recipe)
     trace.done("detect")
     if scoring.scorer:
-        candidates, scoring = _scored(picture, located, candidates, recipe, engine, scoring.scorer)
+        found, scoring = _scored(picture, located, found, recipe, engine, scoring.scorer)
         trace.done("score")
-    measurements, shapes = measure(picture, located, candidates, recipe)
+    doubts = account(picture, material, located, found, recipe)
+    candidates, shapes = measure(picture, located, found, recipe)
+    measurement = Measurement(
+        sites=sites_of(picture, located),
+        candidates=candidates,
+        doubts=[doubt.moved(*picture.origin) for doubt in doubts],
+        scored_by="model" if scoring.scorer else "rule",
+        outlines=Outlines(frame.shape, located.shapes.moved(*picture.origin), shapes.moved(*picture.origin)),
+    )
     trace.done("measure")
-    calls = classify(measurements, recipe.rules, "model" if scoring.scorer else "rule")
-    trace.done("classify")
-    findings = apply_rules(measurements, calls, recipe)
-    trace.done("rules")
-    scene = scene_of(picture, located, candidates)
-    decision = decide(scene, findings, recipe)
-    trace.done("decide")
-    note = report(decision, findings)
-    trace.done("report")
-    low, best, high = decision.ratio_pct or (None, None, None)
-    result = Result(
+    unjudged = Result(
         id=id,
         source=source,
         page=page,
-        verdict=decision.verdict,
-        reasons=decision.reasons,
-        void_ratio_pct=best,
-        void_ratio_low_pct=low,
-        void_ratio_high_pct=high,
-        regions=decision.regions,
-        findings=tuple(findings),
-        note=note,
-        trace=trace.steps(),
+        verdict=Verdict.ERROR,
+        note=Note(""),
         degraded=scoring.degraded,
-        recipe=recipe.identity,
         model=scoring.identity,
         device="cuda" if scoring.device == "cuda" else picture.core.device,
-        _outlines=Outlines(frame.shape, located.shapes.moved(*picture.origin), shapes.moved(*picture.origin)),
     )
-    return result, scene
+    return replace(judge(unjudged, measurement, recipe, trace.done), trace=trace.steps())
 
 
 def _scored(

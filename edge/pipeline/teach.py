@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from edge.pipeline.errors import SetupError
 from edge.pipeline.image.check import check
+from edge.pipeline.image.ground import material_map
 from edge.pipeline.image.pixels import as_frame
 from edge.pipeline.picture import Picture
 from edge.pipeline.recipe import Recipe, recipe_from
@@ -69,7 +70,7 @@ def teach(
     recipe = with_reference(USUAL_SIDE_PX)
     if _is_too_coarse(recipe):
         recipe = with_reference(MAX_REFERENCE_SIDE_PX)
-    if problems := locate(picture, recipe.regions, None).faults:
+    if problems := locate(picture, material_map(picture), recipe.regions, None).doubts:
         advice = _advice(template_for(recipe.regions)) if problems[0].code == "part_ambiguous" else ""
         raise SetupError(f"the recipe fails on its own reference: {problems[0].message}{advice}")
     return recipe

@@ -7,7 +7,8 @@ from functools import cache
 from itertools import islice
 
 from accel.shapes import Image
-from edge.pipeline.judge.decide import Scene, Site, decide
+from edge.pipeline.judge.decide import decide
+from edge.pipeline.measurement import Doubt, Measurement, Site
 from edge.pipeline.recipe import Recipe
 from edge.pipeline.result import Reason, Result, Verdict
 from edge.station.records.record import Query, Record, RecordsError
@@ -72,7 +73,9 @@ def _judged_again(result: Result, recipe: Recipe) -> tuple[Verdict, tuple[Reason
     """Doubts about the frame itself stay, whatever the limits."""
     doubts = [r for r in result.reasons if not r.code.endswith(("_over_limit", "_near_limit", "implausible_ratio"))]
     sites = [Site(region.name, region.box, region.area_px) for region in result.regions]
-    decision = decide(Scene(sites, doubts, ()), result.findings, recipe)
+    decision = decide(
+        Measurement(sites, doubts=[Doubt(r.code, r.message, unsound=True) for r in doubts]), result.findings, recipe
+    )
     return decision.verdict, decision.reasons
 
 

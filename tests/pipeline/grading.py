@@ -1,9 +1,11 @@
 """Frames whose candidates have known scores, so that tests of the LLM's steps outlive any tuning of the scores."""
 
+from dataclasses import replace
+
 from edge import Inspector
-from edge.pipeline import run
-from edge.pipeline.engine import Engine, Scoring
+from edge.pipeline.judge.judge import judge
 from edge.pipeline.recipe import built_in_text, parse_recipe
+from edge.pipeline.result import measurement_of
 from tests.llm_bridge.scripted import PATIENCE_S
 from tests.pipeline.drawing import MATERIAL, part, shot
 
@@ -15,15 +17,19 @@ LARGE, SMALL = (32, 20), (10, 10)
 
 
 def grade_by_level(monkeypatch):
-    measure = run.measure
+    measure, rules = Inspector.measure, Inspector(rules_only=True)
 
-    def graded(*arguments):
-        measurements, shapes = measure(*arguments)
-        levels = [min(_SCORES, key=lambda level: abs(level - MATERIAL - each.contrast)) for each in measurements]
-        return [each._replace(score=_SCORES[level]) for each, level in zip(measurements, levels, strict=True)], shapes
+    def graded(inspector, *frame):
+        result = measure(rules.with_recipe(inspector.recipe), *frame)
+        measurement = measurement_of(result)
+        candidates = [one._replace(score=_score_at(MATERIAL + one.contrast)) for one in measurement.candidates]
+        return judge(result, replace(measurement, candidates=candidates), inspector.recipe)
 
-    monkeypatch.setattr(run, "measure", graded)
-    monkeypatch.setattr(Engine, "scoring_for", lambda *_: Scoring())
+    monkeypatch.setattr(Inspector, "measure", graded)
+
+
+def _score_at(level):
+    return _SCORES[min(_SCORES, key=lambda known: abs(known - level))]
 
 
 def frame(*voids):

@@ -7,6 +7,7 @@ from accel.scorer import SIZE_STEP, Scorer, load_scorer
 from edge import Inspector
 from edge.lab.simulator import simulate
 from edge.pipeline.image.pixels import as_frame
+from edge.pipeline.joint_types import PART
 from edge.pipeline.models import SHIPPED_MODEL
 from edge.pipeline.segment.focus import CUT_PX, widened, windows_of
 from edge.pipeline.segment.looks import LIKELY, Look, run_looks
@@ -54,7 +55,7 @@ def test_widened_window_holds_the_old_one_and_stays_in_the_box(size, length, sta
 
 def test_window_that_cuts_a_void_is_widened():
     void = disc(SHAPE, 120, 120, 22)
-    view = view_of(shot(SHADED + 50 * void, 1, 3), ALL, 1, "silhouettes")
+    view = view_of(shot(SHADED + 50 * void, 1, 3), ALL, 1, PART)
     ((voids, _),) = run_looks(load_scorer(SHIPPED_MODEL, "cpu"), [Look(view, windows=[(80, 88, 128, 152)])])
     assert ((voids >= LIKELY) != void).sum() < 0.08 * void.sum()
 

@@ -8,6 +8,7 @@ from hypothesis.extra.numpy import arrays
 from accel.scorer import load_scorer
 from edge.lab.simulator import simulate
 from edge.lab.training.held_out import shapes_of
+from edge.pipeline.joint_types import BALL, JOINT_TYPES
 from edge.pipeline.models import SHIPPED_MODEL
 from edge.pipeline.segment import looks, maps
 from edge.pipeline.segment.looks import LIKELY
@@ -21,7 +22,7 @@ def scorer():
 
 def frame_maps(scorer, image, parts, find):
     both = np.zeros((2, *image.shape), np.uint8)
-    for region in probability_maps(scorer, image, shapes_of(parts), find):
+    for region in probability_maps(scorer, image, shapes_of(parts), JOINT_TYPES[find]):
         x0, y0, x1, y1 = region.box
         both[:, y0:y1, x0:x1] |= np.stack([region.voids, region.cracks])
     return both
@@ -91,8 +92,8 @@ def test_tiles_leave_no_seam_and_bound_each_run(scorer, monkeypatch):
 def test_ball_has_the_same_map_alone_as_in_a_batch(scorer):
     sample = simulate("ball-grid", 0, 512)
     balls = shapes_of(sample.parts)
-    for index, together in enumerate(probability_maps(scorer, sample.image, balls, "balls")):
-        (alone,) = probability_maps(scorer, sample.image, balls.take([index]), "balls")
+    for index, together in enumerate(probability_maps(scorer, sample.image, balls, BALL)):
+        (alone,) = probability_maps(scorer, sample.image, balls.take([index]), BALL)
         assert alone.box == together.box
         assert np.array_equal(alone.voids, together.voids)
     assert index == len(balls) - 1

@@ -2,29 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.pipeline.judge.classify import classify
-from edge.pipeline.judge.decide import Scene, Site, decide
-from edge.pipeline.judge.rules import apply_rules
-from edge.pipeline.recipe import load_recipe, parse_recipe
-from edge.pipeline.segment.measure import Measurement
 from tests.pipeline.drawing import codes, inspect, part, shot
-
-SCENE = Scene([Site("part", (0, 0, 100, 100), 10_000)], [], [])
-
-
-def void(area_px=100, score=0.99, width=10, contrast=50.0, uncertainty_px=0.0, cut=False):
-    box = (5, 5, 5 + width, 6)
-    return Measurement("part", "void", box, area_px, 1.0, contrast, contrast, 10.0, 5.0, uncertainty_px, cut, score)
-
-
-def judged(voids, recipe="limits.void_ratio_pct = 1.5"):
-    recipe = parse_recipe(f"format = 1\n{recipe}", "test") if "=" in recipe else load_recipe(recipe)
-    findings = apply_rules(voids, classify(voids, recipe.rules, "rule"), recipe)
-    return decide(SCENE, findings, recipe), findings
+from tests.pipeline.judging import interval, judged, void
 
 
 @pytest.mark.parametrize(
-    ("voids", "verdict", "interval"),
+    ("voids", "verdict", "ends"),
     [
         ([void(150)], "PASS", (1.5, 1.5, 1.5)),
         ([void(151)], "FAIL", (1.51, 1.51, 1.51)),
@@ -34,17 +17,15 @@ def judged(voids, recipe="limits.void_ratio_pct = 1.5"):
         ([void(144, uncertainty_px=0.25)], "REVIEW", (1.3337, 1.44, 1.5463)),
     ],
 )
-def test_verdict_needs_the_whole_interval_on_one_side(voids, verdict, interval):
-    decision, _ = judged(voids)
-    assert (decision.verdict, decision.ratio_pct) == (verdict, pytest.approx(interval, abs=1e-3))
+def test_verdict_needs_the_whole_interval_on_one_side(voids, verdict, ends):
+    result = judged(voids)
+    assert (result.verdict, interval(result)) == (verdict, pytest.approx(ends, abs=1e-3))
 
 
-@pytest.mark.parametrize(("guard_band", "interval"), [(0.05, (1.3337, 1.44, 1.5463)), (0.5, (0.94, 1.44, 1.94))])
-def test_guard_band_applies_where_it_is_wider_than_the_outlines_doubt(guard_band, interval):
-    decision, _ = judged(
-        [void(144, uncertainty_px=0.25)], f"limits = {{void_ratio_pct = 5, guard_band_pp = {guard_band}}}"
-    )
-    assert decision.ratio_pct == pytest.approx(interval, abs=1e-3)
+@pytest.mark.parametrize(("guard_band", "ends"), [(0.05, (1.3337, 1.44, 1.5463)), (0.5, (0.94, 1.44, 1.94))])
+def test_guard_band_applies_where_it_is_wider_than_the_outlines_doubt(guard_band, ends):
+    result = judged([void(144, uncertainty_px=0.25)], f"limits = {{void_ratio_pct = 5, guard_band_pp = {guard_band}}}")
+    assert interval(result) == pytest.approx(ends, abs=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -58,28 +39,32 @@ def test_guard_band_applies_where_it_is_wider_than_the_outlines_doubt(guard_band
 )
 def test_each_limit_can_fail_a_region(key, failing, passing, code):
     voids = [void(300), void(100)]
-    decision, _ = judged(voids, f"mm_per_px = 0.1\nlimits.{key} = {failing}")
-    assert (decision.verdict, codes(decision)) == ("FAIL", [code])
-    assert judged(voids, f"mm_per_px = 0.1\nlimits.{key} = {passing}")[0].verdict == "PASS"
+    result = judged(voids, f"mm_per_px = 0.1\nlimits.{key} = {failing}")
+    assert (result.verdict, codes(result)) == ("FAIL", [code])
+    assert judged(voids, f"mm_per_px = 0.1\nlimits.{key} = {passing}").verdict == "PASS"
 
 
 def test_implausible_reading_goes_to_review():
-    decision, _ = judged([void(2899)], "part")
-    assert (decision.verdict, codes(decision), decision.ratio_pct.best) == ("REVIEW", ["implausible_ratio"], 28.99)
+    result = judged([void(2899)], "part")
+    assert (result.verdict, codes(result), result.void_ratio_pct) == ("REVIEW", ["implausible_ratio"], 28.99)
 
 
 def test_dropped_candidates_keep_their_reasons():
-    decision, findings = judged([void(width=30, cut=True), void(width=19), void(width=30, contrast=7.9)], "any-void")
-    assert [finding.dropped_by for finding in findings] == ["drop_touching_border", "min_box_area_px", "contrast_floor"]
-    assert (decision.verdict, decision.ratio_pct.high) == ("PASS", 0)
+    result = judged([void(width=30, cut=True), void(width=19), void(width=30, contrast=7.9)], "any-void")
+    assert [finding.dropped_by for finding in result.findings] == [
+        "drop_touching_border",
+        "min_box_area_px",
+        "contrast_floor",
+    ]
+    assert (result.verdict, result.void_ratio_high_pct) == ("PASS", 0)
 
 
 @pytest.mark.parametrize(
     ("width", "severity"), [(20, "minor"), (59, "minor"), (60, "major"), (249, "major"), (250, "critical")]
 )
 def test_any_confident_void_fails_with_its_severity(width, severity):
-    decision, (finding,) = judged([void(20, width=width)], "any-void")
-    assert (decision.verdict, finding.severity) == ("FAIL", severity)
+    result = judged([void(20, width=width)], "any-void")
+    assert (result.verdict, result.findings[0].severity) == ("FAIL", severity)
 
 
 @pytest.mark.parametrize(
@@ -91,14 +76,14 @@ def test_any_confident_void_fails_with_its_severity(width, severity):
     ],
 )
 def test_any_void_reviews_crowds_and_doubt_even_beside_a_defect(voids, verdict, code):
-    decision, _ = judged(voids, "any-void")
-    assert (decision.verdict, codes(decision)[0]) == (verdict, code)
+    result = judged(voids, "any-void")
+    assert (result.verdict, codes(result)[0]) == (verdict, code)
 
 
 def test_band_classifier_goes_by_contrast_alone():
     recipe = 'rules = {classifier = "band", contrast_floor = 8}\nlimits.void_count = 0'
-    _, findings = judged([void(score=0.05, contrast=8), void(contrast=7)], recipe)
-    assert [(finding.label, finding.labelled_by) for finding in findings] == [
+    result = judged([void(score=0.05, contrast=8), void(contrast=7)], recipe)
+    assert [(finding.label, finding.labelled_by) for finding in result.findings] == [
         ("defect", "band"),
         ("false_alarm", "band"),
     ]
@@ -106,11 +91,11 @@ def test_band_classifier_goes_by_contrast_alone():
 
 @given(st.lists(st.builds(void, st.integers(4, 900), st.floats(0, 1), uncertainty_px=st.floats(0, 3)), max_size=10))
 def test_estimate_lies_in_its_interval_and_no_pass_is_over_the_limit(voids):
-    decision, findings = judged(voids)
-    low, best, high = decision.ratio_pct
+    result = judged(voids)
+    low, best, high = interval(result)
     assert 0 <= low <= best <= high <= 100
-    assert best == pytest.approx(sum(finding.area_px for finding in findings if finding.counted) / 100)
-    assert decision.verdict != ("PASS" if best > 1.5 else "FAIL")
+    assert best == pytest.approx(sum(finding.area_px for finding in result.findings if finding.counted) / 100)
+    assert result.verdict != ("PASS" if best > 1.5 else "FAIL")
 
 
 def test_note_and_trace_tell_what_happened():

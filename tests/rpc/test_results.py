@@ -48,7 +48,7 @@ RESULTS = any_of(
 @given(RESULTS)
 def test_any_result_is_stored_and_read_back_unchanged(result):
     assert unpacked(Result, packed(result)) == result
-    assert result.to_dict() | {"_outlines": None} == asdict(result)
+    assert result.to_dict() | {"_outlines": None, "_measurement": None} == asdict(result)
 
 
 @given(RESULTS)
@@ -61,7 +61,7 @@ def test_any_result_crosses_the_wire_with_its_json_unchanged(result):
 @pytest.mark.parametrize("name", ["Result", "Region", "Finding", "Reason", "Note", "Step", "Identity", "LlmUse"])
 def test_message_has_the_same_fields_as_its_dataclass(name):
     on_wire = set(getattr(pb, name).DESCRIPTOR.fields_by_name)
-    assert on_wire == {field.name.lstrip("_") for field in fields(getattr(types, name))}
+    assert on_wire == {field.name.lstrip("_") for field in fields(getattr(types, name))} - {"measurement"}
 
 
 @pytest.mark.parametrize("kind", [Advisory, Decision, Record])

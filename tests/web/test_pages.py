@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 import tifffile
 
-from edge.pipeline.judge.decide import Scene, Site, decide
+from edge.pipeline.judge.decide import decide
+from edge.pipeline.measurement import Measurement, Site
 from edge.pipeline.recipe import load_recipe
 from edge.station.records.commit import Committer
 from edge.station.records.entry import Entry, Origin
@@ -102,7 +103,7 @@ def test_two_balls_in_a_thousand_over_the_limit_are_2000_ppm(site, rules):
     origin, entries = Origin(received_at=datetime.now(UTC), recipe_name="x", fingerprint="", recipe=recipe), []
     for n in range(100):
         voids = [replace(void, region=s.name, area_px=300 if n < 2 and s.name == "A7" else 20) for s in sites]
-        judged = decide(Scene(sites, (), ()), voids, recipe)
+        judged = decide(Measurement(sites), voids, recipe)
         entries.append(Entry(replace(result, id=str(n), verdict=judged.verdict, regions=judged.regions), origin))
     Committer(site.records.database, "here", publish=False).commit(entries)
     shift = words(site.http.get("/shift"))

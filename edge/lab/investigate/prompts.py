@@ -46,7 +46,12 @@ in labels), area, cy, cx, bbox (x0, y0, x1, y1, half-open) and elongation (1 for
 - overlay(image, masks): an RGB array for show, with each mask of a list outlined: red, green, blue, yellow, in order
 - crop(image, cy, cx, r=24, zoom=4): the enlarged square around a point, for show
 """
-_NOUNS = {"silhouettes": "the parts", "balls": "the solder balls", "pads": "the large solder pads"}
+_NOUNS = {
+    "castings": "the casting",
+    "silhouettes": "the parts",
+    "balls": "the solder balls",
+    "pads": "the large solder pads",
+}
 
 
 def opening(image: Image, has_regions: bool, recipe: Recipe, setup: Setup, budget: Budget) -> list[Message]:

@@ -10,7 +10,7 @@ from numpy.random import Generator
 from accel.shapes import Image, Mask
 from edge.lab.simulator import Kind, simulate
 from edge.lab.training.examples import Example, Sheet, random_crop, sheets_of
-from edge.pipeline.segment.planes import Find
+from edge.pipeline.joint_types import Find
 
 # The share of each kind of frame under each kind of recipe, its range of sizes, and the weight of its errors.
 # Voids are few on a part, so its errors count more. Some frames come under the wrong recipe, as they do in use.

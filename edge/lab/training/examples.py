@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from accel.scorer import INPUT_PLANES, OUTPUT_PLANES
 from accel.shapes import Image, Mask
-from edge.pipeline.segment.planes import Find, View, natural_scale, resized, view_of
+from edge.pipeline.joint_types import JOINT_TYPES, Find
+from edge.pipeline.segment.planes import View, natural_scale, resized, view_of
 
 # Larger crops show large voids whole; smaller ones give more variety for the time.
 CROP_PX = 128
@@ -56,8 +57,9 @@ def sheets_of(rng: Generator, example: Example, most: int, weight: float = 1.0) 
     sheets = []
     for index in rng.permutation(np.flatnonzero(areas >= 0.05 * areas.max(initial=0)))[:most]:
         window, inside = regions[index]
-        scale = natural_scale(example.find, int(areas[index])) * rng.uniform(*_SCALE_RANGES[example.find])
-        view = view_of(example.image[window], inside, scale, example.find)
+        joint = JOINT_TYPES[example.find]
+        scale = natural_scale(joint, int(areas[index])) * rng.uniform(*_SCALE_RANGES[example.find])
+        view = view_of(example.image[window], inside, scale, joint)
         if example.find == "silhouettes" and rng.random() < _LARGE_PART_SHARE:
             view = _as_in_a_large_part(view, example.voids[window])
         planes = view.planes()
@@ -74,7 +76,9 @@ def sheets_of(rng: Generator, example: Example, most: int, weight: float = 1.0) 
 def _as_in_a_large_part(view: View, voids: Mask) -> View:
     """There, voids are too few to set the range of levels, so they stand far higher in it."""
     sound = np.asarray(cv2.erode(view.inside & ~voids, np.ones((7, 7), np.uint8)), np.uint8)
-    return replace(view_of(view.pixels, sound, 1, "silhouettes"), inside=view.inside) if sound.any() else view
+    return (
+        replace(view_of(view.pixels, sound, 1, JOINT_TYPES["silhouettes"]), inside=view.inside) if sound.any() else view
+    )
 
 
 def random_crop(rng: Generator, sheets: list[Sheet]) -> Sheet:

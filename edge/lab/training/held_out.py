@@ -11,6 +11,7 @@ from edge.lab.evaluate.figures import Detection, detection
 from edge.lab.evaluate.scoring import match
 from edge.lab.evaluate.truth import Pieces, labelled_void_boxes
 from edge.lab.training.examples import Example, regions_of
+from edge.pipeline.joint_types import JOINT_TYPES
 from edge.pipeline.segment.looks import LIKELY
 from edge.pipeline.segment.maps import probability_maps
 
@@ -39,7 +40,7 @@ def judge(scorer: Scorer, examples: Sequence[Example]) -> Standing:
 
 def likely_voids(scorer: Scorer, example: Example) -> Mask:
     found = np.zeros_like(example.parts)
-    for maps in probability_maps(scorer, example.image, shapes_of(example.parts), example.find):
+    for maps in probability_maps(scorer, example.image, shapes_of(example.parts), JOINT_TYPES[example.find]):
         x0, y0, x1, y1 = maps.box
         found[y0:y1, x0:x1][maps.voids >= LIKELY] = 255
     return found

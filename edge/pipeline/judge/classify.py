@@ -1,10 +1,11 @@
-"""Step 6: a label and a confidence for each candidate."""
+"""A label and a confidence for each candidate."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from edge.pipeline.measurement import Candidate
 from edge.pipeline.recipe import Rules
 from edge.pipeline.result import Label
-from edge.pipeline.segment.measure import Measurement
 
 
 class Call(NamedTuple):
@@ -16,18 +17,18 @@ class Call(NamedTuple):
     likely: bool
 
 
-def classify(measurements: list[Measurement], rules: Rules, scored_by: str) -> list[Call]:
-    return [_call(measurement, rules, scored_by) for measurement in measurements]
+def classify(candidates: Sequence[Candidate], rules: Rules, scored_by: str) -> list[Call]:
+    return [_call(candidate, rules, scored_by) for candidate in candidates]
 
 
-def _call(measurement: Measurement, rules: Rules, scored_by: str) -> Call:
-    if measurement.kind == "cut_out":
+def _call(candidate: Candidate, rules: Rules, scored_by: str) -> Call:
+    if candidate.kind == "cut_out":
         return Call("false_alarm", 1.0, "rule", likely=False)
     if rules.classifier == "band":
-        likely = measurement.contrast_8bit >= rules.contrast_floor
+        likely = candidate.contrast_8bit >= rules.contrast_floor
         return Call("defect" if likely else "false_alarm", 1.0, "band", likely)
     # An even chance is no confidence at all.
-    likely, confidence = measurement.score > 0.5, abs(2 * measurement.score - 1)
+    likely, confidence = candidate.score > 0.5, abs(2 * candidate.score - 1)
     if confidence < rules.min_confidence:
         return Call("uncertain", confidence, scored_by, likely)
     return Call("defect" if likely else "false_alarm", confidence, scored_by, likely)

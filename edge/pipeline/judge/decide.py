@@ -1,32 +1,14 @@
-"""Step 8: the verdict, for each region and for the frame."""
+"""The verdict, for each region and for the frame."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
-from accel.shapes import Box
-from edge.pipeline.judge.intervals import Interval, Tally, tally
+from edge.pipeline.measurement import Measurement, Site
+from edge.pipeline.metrics import METRICS, Joint
 from edge.pipeline.recipe import Limits, Recipe, Rules
-from edge.pipeline.result import Finding, Reason, Region, Verdict
+from edge.pipeline.result import Finding, Interval, Reason, Region, Verdict
 
-_WORST_FIRST = (Verdict.FAIL, Verdict.REVIEW, Verdict.PASS)
-
-
-class Site(NamedTuple):
-    """A region before it is judged."""
-
-    name: str
-    box: Box
-    area_px: int
-
-
-@dataclass(frozen=True, slots=True)
-class Scene:
-    """What a verdict rests on besides the findings. `faults` and `absences` are as in `Located`."""
-
-    sites: Sequence[Site]
-    faults: Sequence[Reason]
-    absences: Sequence[Reason]
+WORST_FIRST = (Verdict.FAIL, Verdict.REVIEW, Verdict.PASS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,54 +19,52 @@ class Decision:
     ratio_pct: Interval | None
 
 
-def judge(interval: Interval, limit: float) -> Verdict:
+def judge_interval(interval: Interval, limit: float) -> Verdict:
     """Decide only when the whole interval lies on one side of the limit."""
     if interval.high <= limit:
         return Verdict.PASS
     return Verdict.FAIL if interval.low > limit else Verdict.REVIEW
 
 
-def decide(scene: Scene, findings: Sequence[Finding], recipe: Recipe) -> Decision:
+def decide(measurement: Measurement, findings: Sequence[Finding], recipe: Recipe) -> Decision:
     """The frame takes its worst region's verdict, unless the frame itself is in doubt."""
-    by_region: dict[str, list[Finding]] = {site.name: [] for site in scene.sites}
+    by_region: dict[str, list[Finding]] = {site.name: [] for site in measurement.sites}
     for finding in findings:
         by_region[finding.region].append(finding)
+    unsound = any(doubt.unsound for doubt in measurement.doubts)
     regions, objections = [], []
-    for site in scene.sites:
+    for site in measurement.sites:
         limits = recipe.limits_for(site.name)
-        totals = tally(by_region[site.name], site.area_px, limits.guard_band_pp)
-        own = list(_objections(site.name, totals, limits, recipe.mm_per_px or 0))
-        verdict = min((verdict for verdict, _ in own), key=_WORST_FIRST.index, default=Verdict.PASS)
-        regions.append(_region(site, totals, Verdict.REVIEW if scene.faults else verdict, recipe.mm_per_px))
+        joint = Joint(site, by_region[site.name], limits.guard_band_pp, recipe.mm_per_px)
+        readings = {metric.key: interval for metric in METRICS if (interval := metric.interval(joint))}
+        own = list(_objections(site.name, readings, limits))
+        verdict = min((verdict for verdict, _ in own), key=WORST_FIRST.index, default=Verdict.PASS)
+        regions.append(_region(site, readings, Verdict.REVIEW if unsound else verdict, recipe.mm_per_px))
         objections += own
-    objections.sort(key=lambda objection: _WORST_FIRST.index(objection[0]))
-    doubts = [*scene.faults, *scene.absences, *_crowding(findings, recipe.rules)]
+    objections.sort(key=lambda objection: WORST_FIRST.index(objection[0]))
+    doubts = [*(Reason(doubt.code, doubt.message) for doubt in measurement.doubts), *_crowding(findings, recipe.rules)]
     verdict = Verdict.REVIEW if doubts or not regions else objections[0][0] if objections else Verdict.PASS
     return Decision(verdict, (*doubts, *(reason for _, reason in objections)), tuple(regions), _overall(regions))
 
 
-def _objections(name: str, totals: Tally, limits: Limits, mm: float) -> Iterator[tuple[Verdict, Reason]]:
-    if limits.implausible_ratio_pct is not None and totals.ratio_pct.best > limits.implausible_ratio_pct:
-        message = f"{name}: {totals.ratio_pct.best:.2f} % void is implausible, above {limits.implausible_ratio_pct:g} %"
+def _objections(name: str, readings: dict[str, Interval], limits: Limits) -> Iterator[tuple[Verdict, Reason]]:
+    ratio_pct = readings["void_ratio_pct"].best
+    if limits.implausible_ratio_pct is not None and ratio_pct > limits.implausible_ratio_pct:
+        message = f"{name}: {ratio_pct:.2f} % void is implausible, above {limits.implausible_ratio_pct:g} %"
         yield Verdict.REVIEW, Reason("implausible_ratio", message)
         return
-    for code, limit, interval, scale, number, subject in (
-        ("ratio", limits.void_ratio_pct, totals.ratio_pct, 1, "{:.2f} %", "{} void"),
-        ("largest_void", limits.largest_void_pct, totals.largest_pct, 1, "{:.2f} %", "the largest void, {},"),
-        ("diameter", limits.void_diameter_px, totals.diameter_px, 1, "{:.1f} px", "a void diameter of {}"),
-        ("diameter", limits.void_diameter_mm, totals.diameter_px, mm, "{:.3f} mm", "a void diameter of {}"),
-        ("void_count", limits.void_count, totals.voids, 1, "{:.0f}", "a void count of {}"),
-        ("crack_count", limits.crack_count, totals.cracks, 1, "{:.0f}", "a crack count of {}"),
-    ):
-        if limit is None or (verdict := judge(interval, limit / scale)) is Verdict.PASS:
+    for metric, limit in limits.in_force:
+        interval = readings[metric.key]
+        if (verdict := judge_interval(interval, limit)) is Verdict.PASS:
             continue
-        low, best, high = (number.format(value * scale) for value in interval)
-        bound = f"the limit of {limit}" if number == "{:.0f}" else f"the {number.format(limit)} limit"
+        subject = metric.subject.format(metric.text(interval.best))
+        bound = f"the {metric.text(limit)} limit" if metric.unit else f"the limit of {limit}"
         if verdict is Verdict.FAIL:
-            yield verdict, Reason(f"{code}_over_limit", f"{name}: {subject.format(best)} is over {bound}")
+            yield verdict, Reason(f"{metric.code}_over_limit", f"{name}: {subject} is over {bound}")
         else:
-            message = f"{name}: {subject.format(best)} could be {low} to {high}, on either side of {bound}"
-            yield verdict, Reason(f"{code}_near_limit", message)
+            span = f"{metric.text(interval.low)} to {metric.text(interval.high)}"
+            message = f"{name}: {subject} could be {span}, on either side of {bound}"
+            yield verdict, Reason(f"{metric.code}_near_limit", message)
 
 
 def _crowding(findings: Sequence[Finding], rules: Rules) -> Iterator[Reason]:
@@ -95,18 +75,19 @@ def _crowding(findings: Sequence[Finding], rules: Rules) -> Iterator[Reason]:
         yield Reason("uncertain_finding", f"{uncertain} of {len(survivors)} surviving voids may not be real")
 
 
-def _region(site: Site, totals: Tally, verdict: Verdict, mm_per_px: float | None) -> Region:
+def _region(site: Site, readings: dict[str, Interval], verdict: Verdict, mm_per_px: float | None) -> Region:
+    ratio = readings["void_ratio_pct"]
     return Region(
         name=site.name,
         box=site.box,
         area_px=site.area_px,
         area_mm2=mm_per_px and site.area_px * mm_per_px**2,
-        void_ratio_pct=round(totals.ratio_pct.best, 4),
-        void_ratio_low_pct=round(totals.ratio_pct.low, 4),
-        void_ratio_high_pct=round(totals.ratio_pct.high, 4),
-        largest_void_pct=round(totals.largest_pct.best, 4),
-        void_count=int(totals.voids.best),
-        crack_count=int(totals.cracks.best),
+        void_ratio_pct=round(ratio.best, 4),
+        void_ratio_low_pct=round(ratio.low, 4),
+        void_ratio_high_pct=round(ratio.high, 4),
+        largest_void_pct=round(readings["largest_void_pct"].best, 4),
+        void_count=int(readings["void_count"].best),
+        crack_count=int(readings["crack_count"].best),
         verdict=verdict,
     )
 

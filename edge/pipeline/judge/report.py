@@ -1,4 +1,4 @@
-"""Step 9: the note, from a template."""
+"""The note, from a template."""
 
 from collections.abc import Sequence
 
@@ -16,7 +16,7 @@ def report(decision: Decision, findings: Sequence[Finding]) -> Note:
     sentences = [f"{decision.verdict}: {'; '.join(reasons) or 'within every limit'}."]
     if decision.ratio_pct is None:
         return Note(f"{sentences[0]} Nothing was measured.")
-    low, best, high = decision.ratio_pct
+    low, best, high = decision.ratio_pct.low, decision.ratio_pct.best, decision.ratio_pct.high
     voids = [finding for finding in findings if finding.counted]
     where = decision.regions[0].name if len(decision.regions) == 1 else f"{len(decision.regions)} regions"
     sentences.append(

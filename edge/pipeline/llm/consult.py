@@ -7,11 +7,10 @@ from time import perf_counter
 from typing import TYPE_CHECKING
 
 from accel.shapes import Image
-from edge.pipeline.judge.decide import Decision, Scene, decide
-from edge.pipeline.judge.report import report as template_note
+from edge.pipeline.judge.judge import judge
 from edge.pipeline.llm.facts import facts_of
 from edge.pipeline.llm.questions import as_candidates, findings_to_ask
-from edge.pipeline.llm.relabel import relabel
+from edge.pipeline.measurement import Doubt, Measurement, Opinion
 from edge.pipeline.recipe import Recipe
 from edge.pipeline.result import LlmUse, Note, Reason, Result, Step, Verdict
 from llm_bridge.classify import Candidate, classify
@@ -30,7 +29,7 @@ class Case:
     """A result, and what is still to be asked about it. It holds no frame, so many can wait in a queue."""
 
     result: Result
-    scene: Scene = field(repr=False)
+    measurement: Measurement = field(repr=False)
     recipe: Recipe = field(repr=False)
     chat: "Chat"
     candidates: tuple[Candidate, ...] = ()
@@ -44,11 +43,11 @@ class Case:
         return self.recipe.llm.report and not self.unheard and self.result.verdict in (Verdict.FAIL, Verdict.REVIEW)
 
 
-def open_case(result: Result, scene: Scene, frame: Image, recipe: Recipe, chat: "Chat") -> Case | None:
+def open_case(result: Result, measurement: Measurement, frame: Image, recipe: Recipe, chat: "Chat") -> Case | None:
     """None when there is nothing to ask, as for most frames."""
-    findings = findings_to_ask(result, scene, recipe)
+    findings = findings_to_ask(result, measurement, recipe)
     candidates = as_candidates(findings, frame, recipe)
-    case = Case(result, scene, recipe, chat, candidates, len(findings) - len(candidates))
+    case = Case(result, measurement, recipe, chat, candidates, len(findings) - len(candidates))
     return case if candidates or case.wants_prose else None
 
 
@@ -89,19 +88,20 @@ def _labelled(case: Case, ask: Ask) -> Result:
         opinions = classify(ask, case.candidates, case.recipe.llm.guidance)
     except AnswerError as error:
         return _degraded(_never_a_pass(case), error)
-    result = replace(case.result, findings=tuple(relabel(case.result.findings, opinions, case.recipe)))
+    heard = case.measurement.with_opinions({id: Opinion(said.label, said.confidence) for id, said in opinions.items()})
+    result = judge(case.result, heard, case.recipe)
     if case.left_out:
         message = f"{case.left_out} candidates did not fit in the LLM's call, and keep their own labels"
         result = _degraded(result, LlmError("llm_partial", message))
-    return _decided(result, decide(case.scene, result.findings, case.recipe))
+    return result
 
 
 def _never_a_pass(case: Case) -> Result:
     """The recipe asked for the LLM's word, and nonsense is not an all-clear."""
     if case.result.verdict is not Verdict.PASS:
         return case.result
-    doubt = Reason("llm_unanswered", "the LLM was asked about the candidates and gave no valid labels")
-    return _decided(case.result, decide(replace(case.scene, faults=[doubt]), case.result.findings, case.recipe))
+    doubt = Doubt("llm_unanswered", "the LLM was asked about the candidates and gave no valid labels", unsound=True)
+    return judge(case.result, case.measurement.with_doubt(doubt), case.recipe)
 
 
 def _written(case: Case, ask: Ask) -> Result:
@@ -110,19 +110,6 @@ def _written(case: Case, ask: Ask) -> Result:
     except AnswerError as error:
         return _degraded(case.result, error)
     return replace(case.result, note=Note(case.chat.address.redact(prose), "llm"))
-
-
-def _decided(result: Result, decision: Decision) -> Result:
-    low, _, high = decision.ratio_pct or (None, None, None)
-    return replace(
-        result,
-        verdict=decision.verdict,
-        reasons=decision.reasons,
-        regions=decision.regions,
-        void_ratio_low_pct=low,
-        void_ratio_high_pct=high,
-        note=template_note(decision, result.findings),
-    )
 
 
 def _degraded(result: Result, error: LlmError) -> Result:

@@ -1,17 +1,16 @@
 """Which of a frame's findings the LLM is asked about, and what it is told of them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from accel.shapes import Box, Image
-from edge.pipeline.judge.decide import Scene, decide
-from edge.pipeline.llm.relabel import relabel
+from edge.pipeline.judge.judge import judge
+from edge.pipeline.measurement import Measurement, Opinion
 from edge.pipeline.recipe import Recipe
 from edge.pipeline.result import Finding, Label, Result, Verdict
-from llm_bridge.classify import Candidate, Opinion
+from llm_bridge.classify import Candidate
 
 # One call's worth. More would outgrow a context of 8,192 tokens, with the retry.
 MAX_CANDIDATES = 32
@@ -28,14 +27,14 @@ _TOLD = (
 )
 
 
-def findings_to_ask(result: Result, scene: Scene, recipe: Recipe) -> list[Finding]:
+def findings_to_ask(result: Result, measurement: Measurement, recipe: Recipe) -> list[Finding]:
     """Survivors of the rules first, and the largest first, in case there are more than one call holds."""
     if recipe.llm.classify == "off":
         return []
     if recipe.llm.classify == "all":
         chosen = [finding for finding in result.findings if finding.kind != "cut_out"]
     else:
-        chosen = _decisive(result, scene, recipe)
+        chosen = _decisive(result, measurement, recipe)
     return sorted(chosen, key=lambda finding: (bool(finding.dropped_by), -finding.area_px))
 
 
@@ -51,22 +50,20 @@ def as_candidates(findings: Sequence[Finding], frame: Image, recipe: Recipe) -> 
     )
 
 
-def _decisive(result: Result, scene: Scene, recipe: Recipe) -> list[Finding]:
+def _decisive(result: Result, measurement: Measurement, recipe: Recipe) -> list[Finding]:
     """The uncertain survivors, if confirming them all, or clearing them all, would settle a REVIEW."""
-    if result.verdict is not Verdict.REVIEW or scene.faults or scene.absences:
+    if result.verdict is not Verdict.REVIEW:
         return []
     frame_wide = recipe.rules.review_uncertain or recipe.rules.max_survivors is not None
     unsettled = {region.name for region in result.regions if frame_wide or region.verdict is Verdict.REVIEW}
-    findings = [finding for finding in result.findings if finding.region in unsettled]
-    doubtful = [finding for finding in findings if _could_count(finding, recipe)]
-    scene = replace(scene, sites=[site for site in scene.sites if site.name in unsettled])
+    doubtful = [finding for finding in result.findings if finding.region in unsettled and _could_count(finding, recipe)]
     extremes: list[Label] = ["defect", "false_alarm"] if recipe.llm.may_clear else ["defect"]
     settled: set[str] = set()
     for label in extremes if doubtful else ():
-        opinions = dict.fromkeys((finding.id for finding in doubtful), Opinion(label=label, confidence=1))
-        decision = decide(scene, relabel(findings, opinions, recipe), recipe)
-        if decision.verdict is not Verdict.REVIEW:
-            settled |= {region.name for region in decision.regions if frame_wide or region.verdict is decision.verdict}
+        opinions = dict.fromkeys((finding.id for finding in doubtful), Opinion(label, 1))
+        tried = judge(result, measurement.with_opinions(opinions), recipe)
+        if tried.verdict is not Verdict.REVIEW:
+            settled |= {region.name for region in tried.regions if frame_wide or region.verdict is tried.verdict}
     return [finding for finding in doubtful if finding.region in settled]
 
 

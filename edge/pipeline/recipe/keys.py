@@ -3,10 +3,12 @@
 import hashlib
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import Field, PrivateAttr, field_validator, model_validator
+from pydantic import Field, PrivateAttr, create_model, field_validator, model_validator
 
+from edge.pipeline.joint_types import JOINT_TYPES, Find, JointType
+from edge.pipeline.metrics import METRICS, Metric
 from edge.pipeline.recipe.bounds import check_shapes
 from edge.pipeline.recipe.shapes import Reference, ShapeList
 from edge.pipeline.recipe.tables import Count, Percent, Positive, Table
@@ -19,7 +21,7 @@ Shade = Literal["dark", "bright"]
 
 
 class Regions(Table):
-    find: Literal["silhouettes", "balls", "pads"] = "silhouettes"
+    find: Find = "silhouettes"
     material: Shade = "dark"
     count: Annotated[int, Field(ge=1)] | None = None
     min_area_px: Annotated[int, Field(ge=16)] | None = None
@@ -27,6 +29,10 @@ class Regions(Table):
     taught: ShapeList = ()
     leave_out: ShapeList = ()
     reference: Reference | None = None
+
+    @property
+    def joint(self) -> JointType:
+        return JOINT_TYPES[self.find]
 
 
 class Voids(Table):
@@ -54,13 +60,27 @@ class Rules(Table):
         return self
 
 
-class SomeLimits(Table):
-    void_ratio_pct: Percent | None = None
-    largest_void_pct: Percent | None = None
-    void_count: Count | None = None
-    void_diameter_px: Positive | None = None
-    void_diameter_mm: Positive | None = None
-    crack_count: Count | None = None
+class _Bounds(Table):
+    @cached_property
+    def in_force(self) -> list[tuple[Metric, float]]:
+        return [(metric, limit) for metric in METRICS if (limit := getattr(self, metric.key)) is not None]
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, key: str) -> float | None: ...
+
+
+_RANGES = {"%": Percent, "": Count}
+_LIMIT_KEYS: dict[str, Any] = {metric.key: (_RANGES.get(metric.unit, Positive) | None, None) for metric in METRICS}
+if TYPE_CHECKING:
+    _MetricLimits = _Bounds
+else:
+    _MetricLimits = create_model("_MetricLimits", __base__=_Bounds, __module__=__name__, **_LIMIT_KEYS)
+
+
+class SomeLimits(_MetricLimits):
+    """A key for each metric, and these."""
+
     implausible_ratio_pct: Percent | None = None
     guard_band_pp: Percent = 0
 
@@ -68,7 +88,7 @@ class SomeLimits(Table):
 class Limits(SomeLimits):
     @model_validator(mode="after")
     def _something_can_fail(self) -> Self:
-        if not self.model_dump(exclude_none=True, exclude={"implausible_ratio_pct", "guard_band_pp"}):
+        if not self.in_force:
             raise ValueError("no limit is set, so every part would pass; set void_ratio_pct or another limit")
         return self
 
@@ -107,8 +127,9 @@ class Recipe(Table):
     def _millimetres_are_calibrated(self) -> Self:
         tables = {"limits": self.limits} | {f"region_limits.{name}": own for name, own in self.region_limits.items()}
         for key, limits in tables.items():
-            if limits.void_diameter_mm is not None and self.mm_per_px is None:
-                raise ValueError(f"{key}.void_diameter_mm needs mm_per_px")
+            for metric, _ in limits.in_force:
+                if metric.unit == "mm" and self.mm_per_px is None:
+                    raise ValueError(f"{key}.{metric.key} needs mm_per_px")
         return self
 
     @model_validator(mode="after")
@@ -138,7 +159,7 @@ class Recipe(Table):
 
     def _overridden(self, limits: Limits, name: str) -> Limits:
         keys = self.region_limits.get(name)
-        return limits.model_copy(update=keys.model_dump(exclude_unset=True)) if keys else limits
+        return Limits.model_construct(**limits.model_dump() | keys.model_dump(exclude_unset=True)) if keys else limits
 
     def limits_for(self, region: str) -> Limits:
         """The limits in force: key by key the region's own, else its ball grid's, else the recipe's."""

@@ -14,6 +14,8 @@ from accel.rims import DARKNESS, OVAL_COS, OVAL_SIN, RADIUS, ROUNDNESS, fit_rims
 from accel.shapes import Runs, Shapes
 from accel.statistics import statistics
 from edge.pipeline.picture import Picture
+from edge.pipeline.recipe import Regions
+from edge.pipeline.stages import Proposal
 
 Floats = NDArray[np.float64]
 
@@ -29,7 +31,7 @@ MIN_RADIUS, MAX_RADIUS, MIN_DARKNESS = 0.6, 1.6, 0.45
 CLOSE, NEAR, FAR = np.array([0.3, 0.2]), np.array([0.5, 0.2]), np.array([0.9, 0.5, 0.2])
 
 
-def find_balls(picture: Picture) -> Shapes:
+def find_balls(picture: Picture, _: Regions) -> Proposal:
     """Dark copper over much of the board can take Otsu's threshold, so the one below it is tried too."""
     lower = picture.core.threshold_otsu(picture.low, picture.threshold)[0]
     pieces = [part_mask(picture.core, level, picture.material, math.inf).parts for level in (picture.threshold, lower)]
@@ -38,13 +40,13 @@ def find_balls(picture: Picture) -> Shapes:
     for guesses in spots:
         balls = _with_more(balls, _clear_of(guesses, balls), NEAR, picture)
     if not len(balls):
-        return Shapes.of([])
+        return Proposal()
     balls = _alike(balls)
     # A void that breaks the rim leaves a crescent, whose thickest spot is small and off centre.
     again = _clear_of(np.concatenate(spots), balls)
     again[:, RADIUS] = _typical(balls)[RADIUS]
     balls = _alike(_with_more(balls, again, FAR, picture))
-    return Shapes.of([_runs(ball, *picture.pixels.shape) for ball in _distinct(balls)])
+    return Proposal(Shapes.of([_runs(ball, *picture.pixels.shape) for ball in _distinct(balls)]))
 
 
 def _squarish(pieces: Shapes) -> Floats:

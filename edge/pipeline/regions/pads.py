@@ -13,6 +13,9 @@ from numpy.typing import NDArray
 from accel.labelling import label_mask
 from accel.shapes import Image, Mask, Runs, Shapes
 from edge.pipeline.picture import Picture
+from edge.pipeline.recipe import Regions
+from edge.pipeline.regions.rims import least_area_px
+from edge.pipeline.stages import Proposal
 
 SEARCH_SIDE_PX = 256
 LEVELS = 14
@@ -40,7 +43,8 @@ class _Shape:
         return float(self.edge * self.area**0.5 * self.smoothness**2)
 
 
-def find_pads(picture: Picture, min_area_px: float) -> Shapes:
+def find_pads(picture: Picture, settings: Regions) -> Proposal:
+    min_area_px = least_area_px(picture, settings)
     height, width = picture.pixels.shape
     scale = min(SEARCH_SIDE_PX / max(height, width), 1.0)
     size = max(round(width * scale), 1), max(round(height * scale), 1)
@@ -53,7 +57,9 @@ def find_pads(picture: Picture, min_area_px: float) -> Shapes:
     shapes = [shape for level in levels for shape in _shapes_at(small, slopes, level, max(min_area_px * scale**2, 50))]
     pads = _best([shape for shape in shapes if shape.edge > MIN_EDGE * (high - low)], small.shape)
     found = (_at_full_size(picture.pixels, small, slopes, pad) for pad in pads)
-    return Shapes.of([runs for runs in found if 0 < (runs[:, 2] - runs[:, 1]).sum() < MAX_FRAME_SHARE * height * width])
+    return Proposal(
+        Shapes.of([runs for runs in found if 0 < (runs[:, 2] - runs[:, 1]).sum() < MAX_FRAME_SHARE * height * width])
+    )
 
 
 def _filled(outline: NDArray[np.int32], size: tuple[int, ...], corner: tuple[int, int] = (0, 0)) -> Mask:

@@ -6,6 +6,7 @@ import numpy as np
 
 from accel.profiles import Rim, read_rim
 from accel.shapes import Runs
+from edge.pipeline.measurement import Doubt
 from edge.pipeline.picture import MIN_STRUCTURE, Picture
 from edge.pipeline.recipe import Regions
 
@@ -13,6 +14,10 @@ from edge.pipeline.recipe import Regions
 MIN_AREA_PX, MIN_AREA_SHARE = 64, 0.001
 # A real outline has most of its step close by. On shading the share is a third.
 MIN_ABRUPTNESS = 0.52
+
+NO_OUTLINE = Doubt(
+    "no_outline", "the dark area has no clear outline, so it may be shading and not a part", unsound=True
+)
 
 
 def least_area_px(picture: Picture, settings: Regions) -> float:

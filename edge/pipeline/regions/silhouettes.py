@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 from accel.part_mask import part_mask
 from accel.shapes import Shapes
 from accel.statistics import extents, statistics
+from edge.pipeline.measurement import Doubt
 from edge.pipeline.picture import Picture
 from edge.pipeline.recipe import Regions
-from edge.pipeline.regions.rims import least_area_px, rim_of, stands_out
+from edge.pipeline.regions.rims import NO_OUTLINE, least_area_px, rim_of, stands_out
+from edge.pipeline.stages import Proposal
 
 # Of the way from material to air. Higher counts shaded cut-outs as voids; lower misses the deepest voids.
 CUT_OUT_DEPTH = 0.89
@@ -18,6 +20,11 @@ MIN_SHARE_OF_LARGEST = 0.01
 MIN_RIM_STEP = 0.25
 # A lighter section stands out from the air by this share of the contrast, and adds this share to the part's area.
 MIN_SECTION_CONTRAST, MIN_SECTION_SHARE = 0.15, 0.05
+_LIGHTER_SECTION = Doubt(
+    "lighter_section",
+    "a lighter area adjoins the part and was not measured; teach or give the region to measure",
+    unsound=True,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +40,21 @@ class Silhouettes:
     lighter_section: bool = False
 
 
-def find_silhouettes(picture: Picture, settings: Regions) -> Silhouettes:
+def find_silhouettes(picture: Picture, settings: Regions) -> Proposal:
+    found = _sharpest(picture, settings)
+    doubts = [NO_OUTLINE] * (len(found.parts) > 0 and not found.sharp) + [_LIGHTER_SECTION] * found.lighter_section
+    unproven = NO_OUTLINE if found.sharp and not found.rim_px else None
+    return Proposal(
+        found.parts,
+        cut_outs=found.cut_outs,
+        doubts=tuple(doubts),
+        rim_px=found.rim_px,
+        unproven=unproven,
+        filled_px=found.filled_px,
+    )
+
+
+def _sharpest(picture: Picture, settings: Regions) -> Silhouettes:
     """Otsu may split shaded air instead of parting air from material. Then the dark class is split again."""
     first = _at(picture, settings, picture.threshold, picture.material, picture.air)
     threshold = picture.threshold

@@ -1,11 +1,10 @@
-"""Step 3: candidates, against backgrounds estimated inside each region at several scales."""
+"""Candidates, against backgrounds estimated inside each region at several scales."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from accel.background import PATCH_RANGE, copy_patch, smooth
 from accel.core import Patch, Source
@@ -13,14 +12,11 @@ from accel.labelling import paint
 from accel.outline import Profile
 from accel.overlap import merge_outlines
 from accel.radial import flatten_ball
-from accel.shapes import Shapes
-from accel.statistics import extents
 from edge.pipeline.picture import Picture
 from edge.pipeline.recipe import Recipe
-from edge.pipeline.regions.locate import Located
-from edge.pipeline.result import Kind
 from edge.pipeline.segment.evidence import weigh
 from edge.pipeline.segment.searches import search
+from edge.pipeline.stages import NO_CANDIDATES, Candidates, Located
 
 # Room around a region's box, for reading the far side of a void at its rim.
 MARGIN_PX = 4
@@ -36,31 +32,8 @@ MAX_FLOOR_SHARE = 0.2
 SHARP_RIM_PX = 3.5
 # A sharp edge's flank follows from a silhouette's rim and the outline's own smoothing. Elsewhere it is assumed.
 FLANK_PER_RIM_PX, SMOOTHING_FLANK_PX, USUAL_FLANK_PX, BALL_FLANK_PX = 0.5, 1.1, 1.9, 1.4
-# The wall of a void in a solder layer is a meniscus, so its edge lies a little below half its depth.
-MENISCUS_EDGE = 0.44
 # A ball that brightens outwards by this share of the contrast is a sphere, and so are its voids.
 MIN_DOME_SHARE = 0.012
-
-
-@dataclass(frozen=True, slots=True)
-class Candidates:
-    """One region's candidates, in the picture's coordinates. `scores` are the chances that they are real.
-
-    `kinds` is empty or None where a candidate's shape is to decide what it is.
-    """
-
-    shapes: Shapes
-    scores: NDArray[np.float64]
-    uncertainties_px: NDArray[np.float64]
-    overflowed: bool = False
-    kinds: tuple[Kind | None, ...] = ()
-
-    def possible_px(self) -> int:
-        """The area of those that are not plainly false."""
-        return int(extents(self.shapes)[0][self.scores > 0.2].sum())
-
-
-NO_CANDIDATES = Candidates(Shapes.of([]), np.empty(0), np.empty(0))
 
 
 def detect(picture: Picture, located: Located, recipe: Recipe) -> list[Candidates]:
@@ -71,9 +44,8 @@ def detect(picture: Picture, located: Located, recipe: Recipe) -> list[Candidate
 
 def _in_region(picture: Picture, located: Located, index: int, recipe: Recipe) -> Candidates:
     patch, x0, y0 = _patch(picture, located, index, recipe)
-    balls = recipe.regions.find == "balls"
+    balls, solder = recipe.regions.joint.on_grid, recipe.regions.joint.solder
     dome = flatten_ball(patch.levels, smooth(patch.levels), patch.inside, 1 + (located.rim_px or 0)) if balls else 0
-    solder = recipe.regions.find != "silhouettes"
     gain = PATCH_RANGE / (picture.high - picture.low)
     pixel_noise, contrast = located.noises[index] * gain, picture.contrast * gain
     least_noise = max(0.4 * gain, MIN_NOISE_SHARE * contrast)
@@ -81,9 +53,9 @@ def _in_region(picture: Picture, located: Located, index: int, recipe: Recipe) -
         recipe, located.rim_px, max(pixel_noise, MAX_CLUTTER * contrast * solder), dome > MIN_DOME_SHARE * contrast
     )
     # With no air in the picture, its contrast is only that of its noise.
-    most_floor = math.inf if picture.faults or located.unproven else MAX_FLOOR_SHARE * contrast
+    most_floor = math.inf if picture.faults or located.proposal.unproven else MAX_FLOOR_SHARE * contrast
     outlines, evidence, overflowed = search(
-        picture.core, patch, least_noise / 2, most_floor, pixel_noise, profile, recipe.regions.find
+        picture.core, patch, least_noise / 2, most_floor, pixel_noise, profile, recipe.regions.joint
     )
     if not len(outlines):
         return replace(NO_CANDIDATES, overflowed=True) if overflowed else NO_CANDIDATES
@@ -110,7 +82,7 @@ def _patch(picture: Picture, located: Located, index: int, recipe: Recipe) -> tu
         # Upside down, the air and the blurred rim are darker than the material, and would pass for its background.
         inside = np.asarray(cv2.erode(inside, np.ones((7, 7), np.uint8)), np.uint8)
         patch[inside == 0] = PATCH_RANGE
-    edited = inverted or recipe.regions.find == "balls"
+    edited = inverted or recipe.regions.joint.on_grid
     return (
         Patch(patch, inside, None if edited else Source((x0, y0, x1, y1), zero, gain_q15, located.shapes[index])),
         x0,
@@ -126,9 +98,5 @@ def _expected_profile(recipe: Recipe, rim_px: float | None, slack: float, round_
         return Profile(float(recipe.voids.edge == "domed"), True, flank_px, int(slack), reach_px)
     if round_ball:
         return Profile(1.0, False, BALL_FLANK_PX, int(slack), reach_px)
-    if recipe.regions.find == "balls":
-        # A flat disc has flat voids, and a trace across one widens its flank without making it a dome.
-        return Profile(0.0, False, 1.5 * flank_px, int(slack), reach_px)
-    if recipe.regions.find == "pads":
-        return Profile(0.0, False, flank_px, int(slack), reach_px, MENISCUS_EDGE)
-    return Profile(0.15, False, flank_px, int(slack), reach_px)
+    joint = recipe.regions.joint
+    return Profile(joint.doming, False, joint.flank_stretch * flank_px, int(slack), reach_px, joint.edge_depth)

@@ -11,12 +11,11 @@ from accel.labelling import paint
 from accel.scorer import OUTPUT_PLANES, Scorer
 from accel.shapes import Box, Image, Mask, Runs, Shapes
 from accel.statistics import extents
+from edge.pipeline.joint_types import JointType
 from edge.pipeline.segment.focus import Focus, windows_of
 from edge.pipeline.segment.looks import BATCH_PX, LIKELY, Look, Pair, run_looks
-from edge.pipeline.segment.planes import Find, natural_scale, resized, view_of
+from edge.pipeline.segment.planes import natural_scale, resized, view_of
 
-# A pad is seen at these multiples of its natural scale, some turned. Each costs a run; disagreement becomes doubt.
-_PAD_LOOKS = ((0.8, False), (1.0, True), (1.25, False))
 # A part whose area has a longer root than this is seen again, smaller, for voids too large to recognise at full size.
 _WHOLE_SIDE_PX, _COARSER = 280, 0.25
 # The smaller look adds a void of at least this area in its own pixels, when the larger saw under this share of it.
@@ -44,7 +43,7 @@ class _Job:
 
 
 def probability_maps(
-    scorer: Scorer, frame: Image, regions: Shapes, find: Find, focus: Focus | None = None
+    scorer: Scorer, frame: Image, regions: Shapes, joint: JointType, focus: Focus | None = None
 ) -> Iterator[RegionMaps]:
     """Yield the maps of each region in order. `frame` has dark material and bright voids. Raises ScoringError.
 
@@ -54,7 +53,7 @@ def probability_maps(
     waiting_px = 0
     areas, boxes = extents(regions)
     for index, (area_px, (x0, y0, x1, y1)) in enumerate(zip(areas.tolist(), boxes.tolist(), strict=True)):
-        job = _job(frame, regions[index], (x0, y0, x1, y1), area_px, find)
+        job = _job(frame, regions[index], (x0, y0, x1, y1), area_px, joint)
         if focus:
             windows = windows_of(frame, job.box, job.inside, focus.levels, focus.boxes[index])
             job.looks[0] = job.looks[0]._replace(windows=windows)
@@ -63,15 +62,15 @@ def probability_maps(
         if waiting_px >= BATCH_PX or index == len(regions) - 1:
             answers = iter(run_looks(scorer, [look for job in waiting for look in job.looks]))
             for job in waiting:
-                yield _merged(job, [next(answers) for _ in job.looks], find)
+                yield _merged(job, [next(answers) for _ in job.looks], joint)
             waiting, waiting_px = [], 0
 
 
-def scales_for(find: Find, area_px: int) -> list[tuple[float, bool]]:
+def scales_for(joint: JointType, area_px: int) -> list[tuple[float, bool]]:
     """The scales at which a region is seen, and whether each is turned."""
-    scale = natural_scale(find, area_px)
-    if find == "pads":
-        return [(scale * factor, turned) for factor, turned in _PAD_LOOKS]
+    scale = natural_scale(joint, area_px)
+    if joint.side_px:
+        return [(scale * factor, turned) for factor, turned in joint.inference_scales]
     looks = [(scale, False)]
     while area_px**0.5 * scale > _WHOLE_SIDE_PX:
         scale *= _COARSER
@@ -79,14 +78,14 @@ def scales_for(find: Find, area_px: int) -> list[tuple[float, bool]]:
     return looks
 
 
-def _job(frame: Image, runs: Runs, box: Box, area_px: int, find: Find) -> _Job:
+def _job(frame: Image, runs: Runs, box: Box, area_px: int, joint: JointType) -> _Job:
     x0, y0, x1, y1 = box
     crop, inside = frame[y0:y1, x0:x1], np.zeros((y1 - y0, x1 - x0), np.uint8)
     paint(runs, x0, y0, inside, 255)
     looks = []
-    for scale, turned in scales_for(find, area_px):
-        whole = _whole_cells(inside.shape, round(1 / scale)) if find == "silhouettes" else np.s_[:, :]
-        looks.append(Look(view_of(crop[whole], inside[whole], scale, find), turned))
+    for scale, turned in scales_for(joint, area_px):
+        whole = _whole_cells(inside.shape, round(1 / scale)) if joint.side_px is None else np.s_[:, :]
+        looks.append(Look(view_of(crop[whole], inside[whole], scale, joint), turned))
     return _Job(box, inside, looks)
 
 
@@ -96,9 +95,9 @@ def _whole_cells(shape: tuple[int, ...], cell_px: int) -> tuple[slice, slice]:
     return rows, columns
 
 
-def _merged(job: _Job, answers: list[Pair], find: Find) -> RegionMaps:
+def _merged(job: _Job, answers: list[Pair], joint: JointType) -> RegionMaps:
     shape = job.inside.shape
-    if find == "silhouettes":
+    if joint.side_px is None:
         voids, cracks = answers[0]
         for steps, (coarse, _) in enumerate(answers[1:], 1):
             _add_missed_voids(voids[_whole_cells(shape, round(_COARSER**-steps))], coarse)

@@ -1,23 +1,19 @@
-"""Step 5: the size, shape and contrast of each candidate, and whether it is a void or a crack."""
+"""The size, shape and contrast of each candidate, and whether it is a void or a crack."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from accel.contrast import border_distances, core_of
-from accel.shapes import Box, Shapes
+from accel.shapes import Shapes
 from accel.statistics import Statistics
+from edge.pipeline.measurement import Candidate, Site
 from edge.pipeline.picture import Picture
 from edge.pipeline.recipe import Recipe
-from edge.pipeline.regions.locate import Located
 from edge.pipeline.result import Kind
-from edge.pipeline.segment.detect import Candidates
+from edge.pipeline.stages import Candidates, Located
 
 RING_PX = 8
-# Area over the squared radius of the largest disc inside: 3 for a disc, 4 for a square, 12 for a line 3 times as long
-# as it is wide. A solder void is never a crack for its shape alone: voids that run together are as thin.
-CRACK_THINNESS = {"silhouettes": 12.0, "balls": 30.0, "pads": 40.0}
 # Anything wider than this share of its region is an open space, however long.
 MAX_CRACK_WIDTH = 0.16
 # A crack is either long or, if it bends or branches, leaves most of its box empty.
@@ -26,26 +22,17 @@ MIN_CRACK_ELONGATION, MAX_CRACK_FILL = 2.0, 0.5
 _CUT_OUT: tuple[Kind, ...] = ("cut_out",)
 
 
-class Measurement(NamedTuple):
-    """In the frame's coordinates and grey levels. `contrast_8bit` is the contrast's size on a scale of 0 to 255."""
-
-    region: str
-    kind: Kind
-    box: Box
-    area_px: int
-    elongation: float
-    contrast: float
-    contrast_8bit: float
-    contrast_to_noise: float
-    border_distance_px: float
-    outline_uncertainty_px: float
-    cut_by_frame: bool
-    score: float
+def sites_of(picture: Picture, located: Located) -> list[Site]:
+    boxes = (located.boxes + 2 * picture.origin).tolist()
+    return [
+        Site(name, (x0, y0, x1, y1), area_px)
+        for name, (x0, y0, x1, y1), area_px in zip(located.names, boxes, located.areas.tolist(), strict=True)
+    ]
 
 
 def measure(
     picture: Picture, located: Located, candidates: list[Candidates], recipe: Recipe
-) -> tuple[list[Measurement], Shapes]:
+) -> tuple[list[Candidate], Shapes]:
     """Return the measurements of all candidates and then of all cut-outs, and their shapes in the same order."""
     measurements, shapes = [], []
     for index, found in enumerate(candidates):
@@ -62,16 +49,16 @@ def measure(
 def _cut_outs_by_region(located: Located) -> dict[int, Shapes]:
     holes: dict[int, list[int]] = {}
     boxes = located.boxes
-    for index in range(len(located.cut_outs)):
-        y, x, _ = located.cut_outs[index][0].tolist()
+    for index in range(len(located.proposal.cut_outs)):
+        y, x, _ = located.proposal.cut_outs[index][0].tolist()
         around = np.flatnonzero(((boxes[:, :2] <= (x, y)) & (boxes[:, 2:] > (x, y))).all(1)) if len(boxes) != 1 else [0]
         if len(around):
             holes.setdefault(int(around[0]), []).append(index)
-    return {region: located.cut_outs.take(indices) for region, indices in holes.items()}
+    return {region: located.proposal.cut_outs.take(indices) for region, indices in holes.items()}
 
 
 def _kinds(picture: Picture, found: Candidates, stats: Statistics, region_px: int, recipe: Recipe) -> list[Kind]:
-    thinness, widest = CRACK_THINNESS[recipe.regions.find], MAX_CRACK_WIDTH * math.sqrt(region_px)
+    thinness, widest = recipe.regions.joint.crack_thinness, MAX_CRACK_WIDTH * math.sqrt(region_px)
 
     def by_shape(index: int) -> Kind:
         area, (x0, y0, x1, y1) = int(stats.areas[index]), stats.boxes[index].tolist()
@@ -84,7 +71,7 @@ def _kinds(picture: Picture, found: Candidates, stats: Statistics, region_px: in
     return [kind or by_shape(index) for index, kind in enumerate(found.kinds or [None] * len(found.shapes))]
 
 
-def _in_region(picture: Picture, located: Located, index: int, found: Candidates, recipe: Recipe) -> list[Measurement]:
+def _in_region(picture: Picture, located: Located, index: int, found: Candidates, recipe: Recipe) -> list[Candidate]:
     shapes, region = found.shapes, located.shapes[index]
     (height, width), (dx, dy) = picture.pixels.shape, picture.origin
     stats = picture.core.statistics(shapes)
@@ -98,7 +85,7 @@ def _in_region(picture: Picture, located: Located, index: int, found: Candidates
     rows = zip(stats.boxes.tolist(), stats.areas.tolist(), stats.elongations.tolist(), contrasts, kinds, distances,
                found.uncertainties_px.tolist(), found.scores.tolist(), strict=True)  # fmt: skip
     return [
-        Measurement(
+        Candidate(
             region=located.names[index],
             kind=kind,
             box=(x0 + dx, y0 + dy, x1 + dx, y1 + dy),

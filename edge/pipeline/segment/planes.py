@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 import cv2
 import numpy as np
@@ -10,13 +10,8 @@ from numpy.typing import NDArray
 
 from accel.planes import input_planes, sampled_levels
 from accel.shapes import Box, Image, Mask
+from edge.pipeline.joint_types import JointType
 
-Find: TypeAlias = Literal["silhouettes", "balls", "pads"]
-
-# Solder is resized so that the root of its area is this long: more shows smaller voids, less shows larger ones whole.
-_SIDE_PX = {"balls": 44.0, "pads": 180.0}
-# Enlarging further adds time and no detail.
-_MAX_ENLARGEMENT = {"balls": 2.5, "pads": 1.5}
 # The darkest and brightest shares of a region are left out of its range, so that a few wild pixels cannot set it.
 _LOW_SHARE, _HIGH_SHARE = 0.01, 0.995
 # The roughest share of a region is taken for edges and left out of its noise.
@@ -57,20 +52,20 @@ class View:
         return planes[:, top : top + y1 - y0, left : left + x1 - x0]
 
 
-def natural_scale(find: Find, area_px: int) -> float:
+def natural_scale(joint: JointType, area_px: int) -> float:
     """Voids in solder grow with the joint. Those in other parts do not, so parts keep their size."""
-    if find == "silhouettes":
+    if joint.side_px is None:
         return 1.0
-    return float(min(_SIDE_PX[find] / area_px**0.5, _MAX_ENLARGEMENT[find]))
+    return float(min(joint.side_px / area_px**0.5, joint.max_enlargement))
 
 
-def view_of(crop: Image, inside: Mask, scale: float, find: Find) -> View:
+def view_of(crop: Image, inside: Mask, scale: float, joint: JointType) -> View:
     """`crop` has dark material and bright voids, and `inside` is 255 on the region."""
     shape = (max(round(crop.shape[0] * scale), 1), max(round(crop.shape[1] * scale), 1))
     if shape != crop.shape:
         crop = resized(crop.astype(np.float32) if crop.size <= _FLOAT_RESIZE_PX else crop, shape)
         inside = (resized(inside, shape) > 127).view(np.uint8)
-    return View(crop, inside, find != "silhouettes", *_levels(crop, inside))
+    return View(crop, inside, joint.solder, *_levels(crop, inside))
 
 
 def resized(array: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:

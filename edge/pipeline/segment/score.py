@@ -1,4 +1,4 @@
-"""Step 4: the model scores the detector's candidates, refines their outlines and adds what it missed.
+"""The model scores the detector's candidates, refines their outlines and adds what it missed.
 
 The two look at a spot in unrelated ways, so both have a say in its score, and where their outlines differ the
 difference widens the interval. Neither can silently clear what the other is sure of.
@@ -12,20 +12,19 @@ import numpy as np
 
 from accel.overlap import MAX_OUTLINES, MIN_PIECE_PX, merge_outlines
 from accel.scorer import Scorer
-from accel.shapes import Image, Runs, Shapes
+from accel.shapes import Image, Runs, Shapes, read_only
 from accel.statistics import extents
-from edge.pipeline.image.pixels import as_frame
+from edge.pipeline.joint_types import JointType
 from edge.pipeline.picture import Picture
 from edge.pipeline.recipe import Recipe
-from edge.pipeline.regions.locate import Located
 from edge.pipeline.result import Kind
-from edge.pipeline.segment.detect import Candidates
 from edge.pipeline.segment.evidence import MIN_SCORE
 from edge.pipeline.segment.focus import Focus
 from edge.pipeline.segment.looks import LIKELY, POSSIBLE
 from edge.pipeline.segment.maps import RegionMaps, probability_maps
 from edge.pipeline.segment.pieces import Pieces, void_pieces
 from edge.pipeline.segment.searches import MAX_SEEDS
+from edge.pipeline.stages import Candidates, Located
 
 # A score's log-odds: these weights on the model's and the detector's log-odds, and an offset.
 MODEL_WEIGHT, DETECTOR_WEIGHT, OFFSET = 0.8, 0.4, -0.4
@@ -39,11 +38,6 @@ PLAIN = 0.995
 EXACT_PX = 0.17
 # A spot that is shrunk to less than this area is lost on the model, which then cannot clear it.
 RESOLVED_PX = 6
-# Outlines this close agree. Then the detector's stands, since it is cut at a known share of the depth.
-# Half of this applies to a candidate that the detector is not sure of.
-AGREEMENT_PX = {"silhouettes": 0.7, "balls": 0.8, "pads": 0.25}
-# The least uncertainty of a model's outline. Two labellings of real solder differ the most.
-MODEL_UNCERTAINTY_PX = {"silhouettes": 0.2, "balls": 0.3, "pads": 0.45}
 # Squared outline over area, against a disc's. A shorter shape stays a doubtful void even if the model sees a crack.
 CRACK_OUTLINE = 1.9
 
@@ -77,14 +71,14 @@ def score(
 ) -> list[Candidates]:
     """Raises ScoringError."""
     focus = None
-    if recipe.regions.find == "silhouettes" and scorer.skips_smooth:
+    if not recipe.regions.joint.solder and scorer.skips_smooth:
         focus = Focus((picture.low, picture.high), [extents(found.shapes)[1].tolist() for found in candidates])
-    maps = probability_maps(scorer, picture.pixels, located.shapes, recipe.regions.find, focus)
+    maps = probability_maps(scorer, picture.pixels, located.shapes, recipe.regions.joint, focus)
     return [_combine(found, region_maps, recipe) for found, region_maps in zip(candidates, maps, strict=True)]
 
 
 def _combine(found: Candidates, maps: RegionMaps, recipe: Recipe) -> Candidates:
-    (x0, y0, _, _), voids, cracks = maps.box, as_frame(maps.voids), as_frame(maps.cracks)
+    (x0, y0, _, _), voids, cracks = maps.box, read_only(maps.voids), read_only(maps.cracks)
     possible, cracked = Pieces.above(voids, POSSIBLE), Pieces.above(cracks, LIKELY)
     if not (len(found.shapes) or possible.areas or cracked.areas):
         return found
@@ -93,7 +87,7 @@ def _combine(found: Candidates, maps: RegionMaps, recipe: Recipe) -> Candidates:
     detected = Pieces.of(found.shapes.moved(-x0, -y0))
     proposals = _proposals(detected, found, recipe)
     crack_spots, in_cracks = _crack_spots(cracks, cracked, detected, proposals)
-    spots, outlined = _model_spots(voids, possible, detected, proposals, in_cracks, recipe.regions.find)
+    spots, outlined = _model_spots(voids, possible, detected, proposals, in_cracks, recipe.regions.joint)
     if others := sorted(set(range(len(proposals))) - outlined - in_cracks):
         chances = detected.chances(voids)[0]
         spots += [_unmatched(proposals[index], chances[index], maps.scale) for index in others]
@@ -116,7 +110,7 @@ def _proposals(detected: Pieces, found: Candidates, recipe: Recipe) -> list[_Pro
     for index, (own, doubt_px) in enumerate(zip(found.scores.tolist(), found.uncertainties_px.tolist(), strict=True)):
         exact = own > SURE and doubt_px < EXACT_PX
         # On a pad, lettering and the gaps between other things look as plain as a void, and only the model knows.
-        plain = own > PLAIN and (exact or recipe.regions.find != "pads")
+        plain = own > PLAIN and (exact or not recipe.regions.joint.lettered)
         spot = _Spot(detected.shapes[index], own, doubt_px, 0 if own > SURE else 2)
         fixed = exact or recipe.voids.edge != "auto"
         proposals.append(_Proposal(spot, detected.areas[index], detected.perimeters[index], fixed, plain))
@@ -147,7 +141,7 @@ def _crack_spots(
 
 
 def _model_spots(
-    voids: Image, possible: Pieces, detected: Pieces, proposals: list[_Proposal], in_cracks: set[int], find: str
+    voids: Image, possible: Pieces, detected: Pieces, proposals: list[_Proposal], in_cracks: set[int], joint: JointType
 ) -> tuple[list[_Spot], set[int]]:
     """The voids that the model sees, and which proposals they account for."""
     pieces, doubts_px = void_pieces(voids, possible)
@@ -157,7 +151,7 @@ def _model_spots(
         area, perimeter, (partner, shared) = pieces.areas[index], pieces.perimeters[index], partners.get(index, (-1, 0))
         if area < MIN_PIECE_PX:
             continue
-        doubt_px = math.hypot(MODEL_UNCERTAINTY_PX[find], doubts_px[index])
+        doubt_px = math.hypot(joint.model_uncertainty_px, doubts_px[index])
         spot = _Spot(pieces.shapes[index], _fused(chance, UNSEEN), doubt_px, 1, "void")
         if shared:
             proposal = proposals[partner]
@@ -167,7 +161,7 @@ def _model_spots(
                 spot = spot._replace(score=_fused(chance, proposal.spot.score), kind=None if proposal.long else "void")
             if (4 * shared > area and proposal.spot.score > SURE) or 2 * covered[partner] > proposal.area:
                 outlined.add(partner)
-                spot = _matched(spot, area, perimeter, proposal, shared, covered[partner], AGREEMENT_PX[find])
+                spot = _matched(spot, area, perimeter, proposal, shared, covered[partner], joint.agreement_px)
         spots.append(spot)
     return spots, outlined
 

@@ -11,6 +11,7 @@ from accel.edges import SHIFT
 from accel.outline import Profile, outline_seeds
 from accel.seeds import find_seeds, new_seeds
 from accel.shapes import Shapes
+from edge.pipeline.joint_types import JointType
 
 # Each grid is searched for spots narrower than this many cells; the next grid takes the wider ones.
 WINDOW_CELLS = 16
@@ -34,7 +35,13 @@ _NO_EVIDENCE, _NO_BOXES = np.empty((0, SHIFT + 1)), np.empty((0, 4), np.int64)
 
 
 def search(
-    core: Core, patch: Patch, least_noise: float, most_floor: float, pixel_noise: float, profile: Profile, find: str
+    core: Core,
+    patch: Patch,
+    least_noise: float,
+    most_floor: float,
+    pixel_noise: float,
+    profile: Profile,
+    joint: JointType,
 ) -> tuple[Shapes, NDArray[np.float64], bool]:
     """The outlines from every search, which may overlap; their evidence; and whether spots were too many to tell."""
     outlines, rows, seen, overflowed = [], [], _NO_BOXES, False
@@ -42,11 +49,11 @@ def search(
     large = patch.levels.size >= SMALL_PATCH_PX
     if not large:
         noise = min(noise, grid_noise(smooth(patch.levels), patch.inside, NEAR_CELLS) / NOISE_GROWTH)
-    searches = _searches(*patch.levels.shape, find)
+    searches = _searches(*patch.levels.shape, joint)
     for (shift, _), (grid, inside, background) in zip(searches, core.backgrounds(patch, searches), strict=True):
         if shift > noise_shift:
             measured = grid_noise(grid, inside, NEAR_CELLS)
-            if find == "silhouettes" and grid.size > GRAINY_CELLS:
+            if not joint.solder and grid.size > GRAINY_CELLS:
                 measured = min(max(measured, grid_noise(grid, inside, FAR_CELLS) / FAR_EXCESS), 2 * measured)
             noise, noise_shift = max(min(NOISE_GROWTH * noise, measured), least_noise), shift
             overflowed |= shift == 1 and large and FLOOR_SIGMAS * noise > most_floor
@@ -67,8 +74,8 @@ def search(
 
 
 @lru_cache(maxsize=1024)
-def _searches(height: int, width: int, find: str) -> tuple[Search, ...]:
-    solder = find != "silhouettes"
+def _searches(height: int, width: int, joint: JointType) -> tuple[Search, ...]:
+    solder = joint.solder
     searches, shift = [Search(0, 0)] if solder and height * width <= TINY_PATCH_PX else [], 1
     while min(height, width) >> shift >= 2:
         last = (height >> shift) * (width >> shift) <= (LAST_SOLDER_CELLS if solder else LAST_PART_CELLS)
@@ -77,7 +84,7 @@ def _searches(height: int, width: int, find: str) -> tuple[Search, ...]:
         if last:
             # Lettering or a gap in a die can outshine the large void around it, but less so on a coarser grid.
             coarser = (
-                [Search(shift + 1, 0)] if find == "pads" and min(height, width) >> shift >= 2 * WINDOW_CELLS else []
+                [Search(shift + 1, 0)] if joint.lettered and min(height, width) >> shift >= 2 * WINDOW_CELLS else []
             )
             return (*searches, Search(shift, 0), *coarser)
         shift += 1

@@ -69,7 +69,7 @@ def _again(
         result = inspector.inspect(stored, store.read(name, record.image_sha256), recipe)
     except (RecordsError, SetupError) as error:
         result = error_result("not_replayed", str(error), id=stored.id, source=stored.source, recipe=None)
-    return Replayed(record, replace(result, _outlines=None))
+    return Replayed(record, replace(result, _outlines=None, _measurement=None))
 
 
 def _measurements(result: Result, stored: Result) -> object:

@@ -11,6 +11,7 @@ from accel.shapes import Image
 from accel.statistics import statistics
 from edge.lab.investigate.inside.eyes import as_picture, eight_bit
 from edge.pipeline.image.check import check
+from edge.pipeline.image.ground import material_map
 from edge.pipeline.image.pixels import as_frame
 from edge.pipeline.recipe import Recipe
 from edge.pipeline.regions.locate import locate
@@ -24,7 +25,9 @@ def regions_of(image: ArrayLike, recipe: Recipe) -> NDArray[np.bool_]:
     """What the pipeline would measure inside: silhouettes, balls or pads, with their voids and without cut-outs."""
     frame = as_frame(as_picture(image, "part_mask"))
     picture = check(frame, recipe)
-    return locate(picture, recipe.regions, None).shapes.moved(*picture.origin).mask(frame.shape) > 0
+    return (
+        locate(picture, material_map(picture), recipe.regions, None).shapes.moved(*picture.origin).mask(frame.shape) > 0
+    )
 
 
 def label_blobs(mask: ArrayLike, min_area: float = 3) -> tuple[NDArray[np.int32], list[dict[str, object]]]:

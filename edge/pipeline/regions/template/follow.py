@@ -1,50 +1,42 @@
 """Places the taught regions on a frame, or says why they cannot be placed."""
 
-from typing import NamedTuple
+from itertools import compress
 
 import numpy as np
 
-from accel.shapes import Shapes
 from edge.pipeline.errors import SetupError
+from edge.pipeline.measurement import Doubt, listed
 from edge.pipeline.picture import Picture
 from edge.pipeline.recipe import Regions
 from edge.pipeline.recipe.bounds import OVERHANG_PX
-from edge.pipeline.regions.template.edges import Flags, halved, relief_of
+from edge.pipeline.regions.template.edges import halved, relief_of
 from edge.pipeline.regions.template.match import match
-from edge.pipeline.regions.template.presence import Thinned, presence
+from edge.pipeline.regions.template.presence import presence
 from edge.pipeline.regions.template.raster import as_shapes, without
 from edge.pipeline.regions.template.template import Template, template_for
 from edge.pipeline.result import Reason
+from edge.pipeline.stages import Proposal
 
 # A picture with a side this many times the reference's, or that fraction of it, is another camera's.
 MAX_SIZE_RATIO = 2
-MAX_LISTED = 8
 
 
-class Followed(NamedTuple):
-    """The regions to measure, in the picture's coordinates and the recipe's order. `thinned` is by their index."""
-
-    shapes: Shapes
-    names: list[str]
-    thinned: dict[int, Thinned]
-    faults: list[Reason]
+def _nowhere(fault: Reason) -> Proposal:
+    return Proposal(doubts=(Doubt(fault.code, fault.message, unsound=True),), names=[])
 
 
-def nowhere(*faults: Reason) -> Followed:
-    return Followed(Shapes.of([]), [], {}, list(faults))
-
-
-def follow(picture: Picture, settings: Regions) -> Followed:
+def follow(picture: Picture, settings: Regions) -> Proposal:
+    """The regions are in the recipe's order."""
     try:
         template = template_for(settings)
     except SetupError as error:
-        return nowhere(Reason("bad_reference", str(error)))
+        return _nowhere(Reason("bad_reference", str(error)))
     if fault := _wrong_size(template, picture.pixels.shape):
-        return nowhere(fault)
+        return _nowhere(fault)
     relief = relief_of(halved(picture.pixels, template.reference.halvings))
     found = match(template, relief)
     if isinstance(found, Reason):
-        return nowhere(found)
+        return _nowhere(found)
     pose, shape = template.enlarge.after(found.pose).after(template.reduce), picture.pixels.shape
     cut = template.regions.overhangs(pose, shape) > 1.5 * OVERHANG_PX
     missing, thinned = presence(template, relief, found)
@@ -53,9 +45,9 @@ def follow(picture: Picture, settings: Regions) -> Followed:
     shapes, numbers = as_shapes(spans)
     empty = ~np.isin(np.arange(template.regions.count), numbers) & ~cut
     kept = np.flatnonzero(~missing[numbers]).tolist()
-    noun = "ball" if settings.find == "balls" else "region"
+    noun = "ball" if settings.joint.on_grid else "region"
     faults = [
-        Reason(code, message.format(_listed(template.names, flags)))
+        Doubt(code, message.format(listed(list(compress(template.names, flags)))), unsound=True)
         for code, flags, message in (
             ("out_of_frame", cut, "the frame cuts off {}"),
             (f"missing_{noun}", missing, f"no {noun} like the taught one at {{}}"),
@@ -65,7 +57,9 @@ def follow(picture: Picture, settings: Regions) -> Followed:
     ]
     there = numbers[kept].tolist()
     by_index = {index: thinned[number] for index, number in enumerate(there) if number in thinned}
-    return Followed(shapes.take(kept), [template.names[number] for number in there], by_index, faults)
+    return Proposal(
+        shapes.take(kept), doubts=tuple(faults), names=[template.names[number] for number in there], thinned=by_index
+    )
 
 
 def _wrong_size(template: Template, shape: tuple[int, ...]) -> Reason | None:
@@ -75,10 +69,3 @@ def _wrong_size(template: Template, shape: tuple[int, ...]) -> Reason | None:
     ):
         return None
     return Reason("wrong_scale", f"the picture is {shape[1]} × {shape[0]} px, and the taught one {x1 - x0} × {y1 - y0}")
-
-
-def _listed(names: list[str], flags: Flags) -> str:
-    chosen = [names[number] for number in np.flatnonzero(flags).tolist()]
-    return ", ".join(chosen[:MAX_LISTED]) + (
-        f" and {len(chosen) - MAX_LISTED} more" if len(chosen) > MAX_LISTED else ""
-    )

@@ -1,16 +1,13 @@
 """Whether each taught region has its piece of the part under it, judged by its rim and by its levels."""
 
-from typing import NamedTuple
-
-import cv2
 import numpy as np
+from numpy.typing import NDArray
 
-from accel.labelling import paint
-from accel.shapes import Shapes
 from edge.pipeline.regions.template.edges import Flags, Floats, Relief, sample, strengths
 from edge.pipeline.regions.template.match import Match
 from edge.pipeline.regions.template.pose import Points
 from edge.pipeline.regions.template.template import Template
+from edge.pipeline.stages import Thinned
 
 # A rim is there when this share of it has this much of its slope. Voids take the rest; a bare land is fainter.
 MIN_RIM_SEEN, MIN_RIM_SLOPE = 0.6, 0.45
@@ -25,23 +22,6 @@ THINNING = 0.2
 JOINT_SLACK, WINDOW_SLACK = 0.06, 0.01
 # So few samples prove nothing.
 MIN_SPARE = 3
-
-
-class Thinned(NamedTuple):
-    """The sampled places of a region that have lost material, in the full picture. `spare` of them may be chance."""
-
-    points: Points
-    spare: float
-    blur_px: int
-
-    def explained_by(self, voids: Shapes) -> bool:
-        """Whether the voids hold all but the spare ones. The rest are bare pad, or a void that was missed."""
-        places = np.column_stack([self.points.real, self.points.imag]).astype(np.int64)
-        (x0, y0), (x1, y1) = (places.min(axis=0) - self.blur_px).tolist(), (places.max(axis=0) + self.blur_px).tolist()
-        covered = np.zeros((y1 - y0 + 1, x1 - x0 + 1), np.uint8)
-        paint(voids.runs, x0, y0, covered, 1)
-        near = cv2.dilate(covered, np.ones((2 * self.blur_px + 1, 2 * self.blur_px + 1), np.uint8))
-        return int(np.count_nonzero(near[places[:, 1] - y0, places[:, 0] - x0] == 0)) <= self.spare
 
 
 def presence(template: Template, relief: Relief, found: Match) -> tuple[Flags, dict[int, Thinned]]:
@@ -62,9 +42,15 @@ def presence(template: Template, relief: Relief, found: Match) -> tuple[Flags, d
     spares = np.maximum(np.where(joints, JOINT_SLACK, WINDOW_SLACK) * template.solid.sum(axis=1), MIN_SPARE)
     pose, blur_px = template.enlarge.after(found.pose), 2 ** (template.reference.halvings + 1)
     return missing, {
-        int(template.level_owners[row]): Thinned(pose(template.level_points[row, brighter[row]]), spares[row], blur_px)
+        int(template.level_owners[row]): Thinned(
+            _places(pose(template.level_points[row, brighter[row]])), spares[row], blur_px
+        )
         for row in np.flatnonzero(brighter.sum(axis=1) > spares).tolist()
     }
+
+
+def _places(points: Points) -> NDArray[np.int64]:
+    return np.column_stack([points.real, points.imag]).astype(np.int64)
 
 
 def _without_rim(template: Template, relief: Relief, found: Match) -> Flags:

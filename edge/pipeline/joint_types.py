@@ -1,0 +1,82 @@
+"""How parts, castings, pads and balls differ, as data. The steps read these records, and never ask which one it is."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
+
+Find: TypeAlias = Literal["silhouettes", "balls", "pads", "castings"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class JointType:
+    find: Find
+    """Its name in a recipe's `regions.find`."""
+    noun: str
+    solder: bool
+    """Solder lies on a board, among other things, and surface tension rounds its voids."""
+    on_grid: bool = False
+    """Its regions are round, alike, and named by row and column."""
+    even: bool = True
+    """It is about equally thick all over and has an outline, so that a thin place is missing material."""
+
+    doming: float = 0.0
+    """The expected profile of a void: 0 for a flat bottom, 1 for a sphere."""
+    edge_depth: float = 0.5
+    """The share of a flat void's depth at which its edge lies."""
+    flank_stretch: float = 1.0
+    """How much wider than the rim's a void's flank may be, and still be a sharp one."""
+    crack_thinness: float
+    """Area over the squared radius of the largest disc inside, above which a shape is a crack. A disc has 3, and a line
+    3 times as long as it is wide has 12. Solder's is high, since voids that run together are as thin."""
+    lettered: bool = False
+    """Lettering and the gaps in a die lie over it, and can look like voids."""
+
+    side_px: float | None = None
+    """The model sees it resized so that the root of its area is this long, or else as it is."""
+    max_enlargement: float = 1.0
+    inference_scales: tuple[tuple[float, bool], ...] = ((1.0, False),)
+    """Multiples of that size at which the model sees it, and whether turned. Each costs a run."""
+    agreement_px: float
+    """Outlines of the detector and the model that are this close agree."""
+    model_uncertainty_px: float
+    """The least uncertainty of a model's outline."""
+
+
+PART = JointType(
+    find="silhouettes",
+    noun="part",
+    solder=False,
+    doming=0.15,
+    crack_thinness=12,
+    agreement_px=0.7,
+    model_uncertainty_px=0.2,
+)
+CASTING = replace(PART, find="castings", even=False)
+PAD = JointType(
+    find="pads",
+    noun="pad",
+    solder=True,
+    # The wall of a void in a solder layer is a meniscus.
+    edge_depth=0.44,
+    crack_thinness=40,
+    lettered=True,
+    side_px=180,
+    max_enlargement=1.5,
+    inference_scales=((0.8, False), (1.0, True), (1.25, False)),
+    agreement_px=0.25,
+    model_uncertainty_px=0.45,
+)
+BALL = JointType(
+    find="balls",
+    noun="ball",
+    solder=True,
+    on_grid=True,
+    # A track across a void widens its flank without making it a dome.
+    flank_stretch=1.5,
+    crack_thinness=30,
+    side_px=44,
+    max_enlargement=2.5,
+    agreement_px=0.8,
+    model_uncertainty_px=0.3,
+)
+
+JOINT_TYPES: dict[Find, JointType] = {joint.find: joint for joint in (PART, CASTING, PAD, BALL)}

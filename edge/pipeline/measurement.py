@@ -1,0 +1,111 @@
+"""What was seen in a frame, with no pixels and no limits. It is stored, so that any limit can be put to it later."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
+
+from accel.shapes import Box, Shapes
+
+Kind = Literal["void", "crack", "cut_out"]
+Label = Literal["defect", "uncertain", "false_alarm"]
+
+# Names that a message spells out. The rest are counted.
+MAX_LISTED = 8
+NO_SHAPES = Shapes.of([])
+
+
+@dataclass(frozen=True, slots=True)
+class Doubt:
+    """Something that stands between a frame and PASS, whatever the limits.
+
+    It is about `regions`, or else about the frame. An `unsound` one says that their readings, or all of the frame's,
+    cannot be trusted, so that they cannot fail either. `boxes` are those of the shapes of its outline.
+    """
+
+    code: str
+    message: str
+    regions: tuple[str, ...] = ()
+    unsound: bool = False
+    boxes: tuple[Box, ...] = ()
+    _outline: Shapes = field(default=NO_SHAPES, repr=False, compare=False)
+
+    def around(self, outline: Shapes) -> "Doubt":
+        return replace(self, boxes=tuple(outline.boxes()), _outline=outline)
+
+    def moved(self, dx: int, dy: int) -> "Doubt":
+        return self.around(self._outline.moved(dx, dy))
+
+    @property
+    def outline(self) -> Shapes:
+        """Empty when it has no place in the frame, or travelled without it."""
+        return self._outline
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    """A region before it is judged."""
+
+    name: str
+    box: Box
+    area_px: int
+
+
+class Opinion(NamedTuple):
+    """The LLM's word on a candidate."""
+
+    label: Label
+    confidence: float
+
+
+class Candidate(NamedTuple):
+    """A possible void or crack, or a cut-out, in the frame's coordinates and grey levels.
+
+    `contrast_8bit` is the size of its contrast on a scale of 0 to 255, and `score` the chance that it is real.
+    """
+
+    region: str
+    kind: Kind
+    box: Box
+    area_px: int
+    elongation: float
+    contrast: float
+    contrast_8bit: float
+    contrast_to_noise: float
+    border_distance_px: float
+    outline_uncertainty_px: float
+    cut_by_frame: bool
+    score: float
+    opinion: Opinion | None = None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Outlines:
+    """The pixels of each region and finding, in the order of the result's lists."""
+
+    frame_shape: tuple[int, int]
+    regions: Shapes
+    findings: Shapes
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Measurement:
+    """`scored_by` is "model" or "rule"."""
+
+    sites: Sequence[Site]
+    candidates: Sequence[Candidate] = ()
+    doubts: Sequence[Doubt] = ()
+    scored_by: str = "rule"
+    outlines: Outlines | None = None
+
+    def with_doubt(self, doubt: Doubt) -> "Measurement":
+        return replace(self, doubts=(doubt, *self.doubts))
+
+    def with_opinions(self, opinions: dict[int, Opinion]) -> "Measurement":
+        """`opinions` are by the candidates' places."""
+        candidates = enumerate(self.candidates)
+        return replace(self, candidates=[one._replace(opinion=opinions.get(id, one.opinion)) for id, one in candidates])
+
+
+def listed(names: Sequence[str]) -> str:
+    more = len(names) - MAX_LISTED
+    return ", ".join(names[:MAX_LISTED]) + (f" and {more} more" if more > 0 else "")

@@ -1,0 +1,75 @@
+"""What the steps hand to each other, in the picture's coordinates. They share these types, and import no other step."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from accel.shapes import Shapes
+from edge.pipeline.measurement import NO_SHAPES, Doubt, Kind
+
+
+class Thinned(NamedTuple):
+    """The sampled (x, y) of a taught region that have less material than the reference. `spare` may be chance."""
+
+    places: NDArray[np.int64]
+    spare: float
+    blur_px: int
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Proposal:
+    """What a locator gives. It drops nothing that looks like a joint: the account decides what each such thing is.
+
+    `rejected` are joint-like pieces that it would not measure, and `truncated` those that the frame cuts too much.
+    `rim_px` is the width of the regions' edges, which is the picture's blur, where they have a clear one.
+    `unproven` holds unless a clear void turns up, which is the only sign of a part that fills the frame.
+    `names` and `thinned` are for taught regions.
+    """
+
+    accepted: Shapes = NO_SHAPES
+    rejected: Shapes = NO_SHAPES
+    truncated: Shapes = NO_SHAPES
+    cut_outs: Shapes = NO_SHAPES
+    doubts: tuple[Doubt, ...] = ()
+    rim_px: float | None = None
+    unproven: Doubt | None = None
+    filled_px: int = 0
+    names: list[str] | None = None
+    thinned: dict[int, Thinned] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Located:
+    """The regions to measure, named and in reading order. `searched` is false where a mask or a template gave them."""
+
+    shapes: Shapes
+    names: list[str]
+    areas: NDArray[np.int64]
+    boxes: NDArray[np.int64]
+    noises: list[float]
+    doubts: list[Doubt]
+    proposal: Proposal
+    searched: bool
+
+    @property
+    def rim_px(self) -> float | None:
+        return self.proposal.rim_px
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Candidates:
+    """One region's candidates. `scores` are the chances that they are real.
+
+    `kinds` is empty or None where a candidate's shape is to decide what it is.
+    """
+
+    shapes: Shapes
+    scores: NDArray[np.float64]
+    uncertainties_px: NDArray[np.float64]
+    overflowed: bool = False
+    kinds: tuple[Kind | None, ...] = ()
+
+
+NO_CANDIDATES = Candidates(NO_SHAPES, np.empty(0), np.empty(0))
