@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.table import Table
 
 from edge.cli.engine import Engine, build_inspector, explained
+from edge.cli.folders import telling_passed_over
 from edge.cli.investigate import open_agent_chat
 from edge.cli.messages import EXIT_ERROR, printable, tell
 from edge.cli.output import plain_console, progress_bar
@@ -34,7 +35,9 @@ def evaluate_agent(
     if engine.rules_only:
         raise SetupError("rules-only means no LLM; leave out either it or --agent")
     chat = open_agent_chat(engine.llm_url, engine.llm_model, engine.llm_timeout)
-    images, masks = find_labelled(labelled_set), MaskFolder(regions) if regions else None
+    with telling_passed_over() as passed_over:
+        images = find_labelled(labelled_set, passed_over)
+    masks = MaskFolder(regions) if regions else None
     check_sandbox()
     try:
         llm = {"url": chat.address.url, "model": chat.probe()}

@@ -1,5 +1,6 @@
 """`voidgauge demo`"""
 
+import json
 from pathlib import Path
 from statistics import median
 from typing import TYPE_CHECKING, Annotated
@@ -8,6 +9,7 @@ import typer
 
 from edge.cli.engine import Engine, build_inspector, warm_up, with_engine
 from edge.cli.messages import EXIT_ERROR, printable
+from edge.cli.options import OverwriteOption
 
 if TYPE_CHECKING:
     from edge.cli.demo_line import Shot
@@ -18,6 +20,7 @@ def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the results and overlays.")] = Path(
         "voidgauge-demo"
     ),
+    overwrite: OverwriteOption = False,
     web: Annotated[bool, typer.Option("--web", help="Keep the line running, with the console, until Ctrl+C.")] = False,
     port: Annotated[
         int, typer.Option(metavar="N", min=0, max=65535, help="The console's port; 0 is any free one.")
@@ -32,31 +35,48 @@ def demo(
         run_console(out, port, engine)
         return
 
-    from edge.cli.demo_line import CAMERAS, FRAME_PX, FRAMES_PER_S, run_cameras
-    from edge.files.out_folder import OutFolder
+    from edge.files.out_folder import claim_out_folder
     from edge.pipeline.result import Verdict
-    from edge.rpc.server import Server
-    from edge.station.recipes import load_recipes
-    from edge.station.station import Station
 
-    folder = OutFolder(out, [])
-    inspector = build_inspector(engine)
-    folder.start()
-    warm_up(inspector)
-    with Server(Station(inspector, load_recipes()), "127.0.0.1:0") as server:
-        server.warm_up()
-        line = f"{len(CAMERAS)} simulated cameras, {FRAME_PX} × {FRAME_PX} pixels at {FRAMES_PER_S} frames a second"
-        print(f"Streaming {line} each, to {server.address}\n", flush=True)
-        shots = run_cameras(server.address)
-    _show(shots)
-    for shot in shots:
-        folder.write_pictures(f"{shot.result.id}.png", shot.image, shot.result)
-        folder.append(shot.result)
+    with claim_out_folder(out, [], overwrite=overwrite or _holds_a_demo(out)) as folder:
+        shots = _run_line(engine)
+        _show(shots)
+        folder.start()
+        for shot in shots:
+            folder.append(shot.result)
+            folder.write_pictures(f"{shot.result.id}.png", shot.image, shot.result)
     print(f"Overlays are in {printable(str(out / 'overlays'))}")
     print("Next, watch a line in the console: voidgauge demo --web")
     print("Or try your own images: voidgauge inspect PATH --out results")
     if any(shot.result.verdict is Verdict.ERROR for shot in shots):
         raise typer.Exit(EXIT_ERROR)
+
+
+def _holds_a_demo(out: Path) -> bool:
+    """Whether all the results there are of the simulated cameras, which give the same again."""
+    from edge.cli.demo_line import CAMERAS
+
+    try:
+        with (out / "results.jsonl").open(encoding="utf-8") as lines:
+            own = [result["camera"] in CAMERAS and result["serial"] is None for result in map(json.loads, lines)]
+    except (OSError, ValueError, LookupError, TypeError):
+        return False
+    return bool(own) and all(own)
+
+
+def _run_line(engine: Engine) -> "list[Shot]":
+    from edge.cli.demo_line import CAMERAS, FRAME_PX, FRAMES_PER_S, run_cameras
+    from edge.rpc.server import Server
+    from edge.station.recipes import load_recipes
+    from edge.station.station import Station
+
+    inspector = build_inspector(engine)
+    warm_up(inspector)
+    with Server(Station(inspector, load_recipes()), "127.0.0.1:0") as server:
+        server.warm_up()
+        line = f"{len(CAMERAS)} simulated cameras, {FRAME_PX} × {FRAME_PX} pixels at {FRAMES_PER_S} frames a second"
+        print(f"Streaming {line} each, to {server.address}\n", flush=True)
+        return run_cameras(server.address)
 
 
 def _show(shots: "list[Shot]") -> None:

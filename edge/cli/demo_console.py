@@ -8,12 +8,11 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import cv2
-
 from edge.cli.demo_line import CAMERAS, FRAME_PX
 from edge.cli.engine import Engine, build_inspector, warm_up
 from edge.cli.messages import printable
 from edge.cli.serve import open_web
+from edge.files.out_folder import write_png
 from edge.lab.simulator import Kind, simulate
 from edge.pipeline.recipe import Limits, load_recipe, recipe_from
 from edge.pipeline.recipe.text import recipe_keys, recipe_text
@@ -66,8 +65,8 @@ def run_console(out: Path, port: int, engine: Engine) -> None:
 def _provide(kind: Kind, samples: Path, recipes: Path) -> None:
     """A recipe that is there already may have been taught in an earlier run."""
     for seed in range(SAMPLES_PER_CAMERA):
-        png = cv2.imencode(".png", simulate(kind, seed, FRAME_PX).image)[1]
-        (samples / f"{kind}-{seed}.png").write_bytes(png.tobytes())
+        if not (sample := samples / f"{kind}-{seed}.png").exists():
+            write_png(sample, simulate(kind, seed, FRAME_PX).image)
     if not (file := recipes / f"{kind}.toml").exists():
         keys = recipe_keys(load_recipe(kind)) | {"limits": _LIMITS[kind]}
         file.write_text(recipe_text(recipe_from(keys)), encoding="utf-8")

@@ -45,13 +45,15 @@ def evaluate(
     from rich.console import Console
 
     from edge.cli.evaluation_report import print_report
+    from edge.cli.folders import telling_passed_over
     from edge.cli.output import progress_bar
     from edge.files.labelled import MaskFolder, find_labelled
     from edge.lab.evaluate.llm import with_llm_keys
     from edge.lab.evaluate.run import build_report, score_set
     from edge.lab.evaluate.variants import variants_to_compare
 
-    images = find_labelled(labelled_set)
+    with telling_passed_over() as passed_over:
+        images = find_labelled(labelled_set, passed_over)
     masks = MaskFolder(regions) if regions else None
     inspector = build_inspector(engine, recipe)
     cracks = None

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from edge.cli.messages import EXIT_ERROR, printable, tell
+from edge.cli.options import OverwriteOption
 from edge.cli.selection import Selection, with_selection
 from edge.cli.storage import Storage, with_storage
 
@@ -28,12 +29,14 @@ def export(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write the records with their images, recipes and models.")
     ] = None,
+    overwrite: OverwriteOption = False,
     *,
     storage: Storage,
     selection: Selection,
 ) -> None:
     """List stored results, oldest first. The station can be running."""
     from edge.cli.output import summary
+    from edge.files.claims import claim_folder
     from edge.files.csv_table import csv_table
     from edge.pipeline.result import Verdict
     from edge.station.records.dossier import CSV_COLUMNS, Dossier, csv_cells
@@ -42,8 +45,10 @@ def export(
     query, verdicts = selection.query(), Counter[Verdict]()
     with ExitStack() as stack:
         records = stack.enter_context(Records(storage.place()))
+        if out:
+            stack.enter_context(claim_folder(out, overwrite=overwrite))
+        add_row = stack.enter_context(csv_table(csv, CSV_COLUMNS, overwrite=overwrite)) if csv else None
         dossier = stack.enter_context(Dossier(records, out)) if out else None
-        add_row = stack.enter_context(csv_table(csv, CSV_COLUMNS)) if csv else None
         for record in records.find(query):
             if dossier:
                 dossier.add(record)

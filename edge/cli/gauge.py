@@ -1,6 +1,7 @@
 """`voidgauge gauge`"""
 
 import json
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -9,11 +10,14 @@ import typer
 
 from edge.cli.engine import Engine, RecipeOption, build_inspector, explained, with_engine
 from edge.cli.messages import printable, tell
+from edge.cli.options import OverwriteOption
 from edge.pipeline.errors import SetupError
 
 if TYPE_CHECKING:
+    from edge.lab.gauge.numbers import Mark
     from edge.lab.gauge.readings import Reading
     from edge.lab.gauge.report import Report
+    from edge.lab.gauge.study import Study
     from edge.pipeline.inspector import Inspector
     from edge.pipeline.result import Reason
 
@@ -30,6 +34,7 @@ def gauge(
     ],
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as one JSON object.")] = False,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the report with plots.")] = None,
+    overwrite: OverwriteOption = False,
     decimal: Annotated[
         Literal["point", "comma"] | None, typer.Option(help="The decimal mark, where the numbers leave it open.")
     ] = None,
@@ -44,42 +49,48 @@ def gauge(
 
     Exits with 0 when the study was analysed, whatever its rating, and otherwise with 2.
     """
+    from edge.files.claims import claim_whole_file
     from edge.files.discovery import source_name
-    from edge.lab.gauge.images import same_image
-    from edge.lab.gauge.readings import read_readings
-    from edge.lab.gauge.report import build_report
-    from edge.lab.gauge.study import lay_out
 
     if not _TOLERANCES[0] <= tolerance <= _TOLERANCES[1]:
         raise SetupError("--tolerance must be a positive number, from {:g} to {:g}".format(*_TOLERANCES))
     if html and html.suffix.lower() not in (".html", ".htm"):
         raise SetupError(f"--html must name a .html file, so that it cannot overwrite data, not {source_name(html)}")
-    inspector = None
-    try:
-        readings, warnings = read_readings(table, decimal)
-        study = lay_out(readings)
-        if numbers := [reading.value for reading in readings if reading.value is not None]:
-            warnings += same_image(readings, [reading.image for reading in readings])
-        else:
-            # An LLM never moves the ratio.
-            inspector = build_inspector(replace(engine, llm_url=None, llm_model=None, llm_timeout=None), recipe)
-            numbers = _measured(readings, table.parent, inspector, region, warnings)
-        report = build_report(study, readings, numbers, tolerance, warnings)
-    except SetupError as error:
-        raise SetupError(f"{source_name(table)}: {error}") from None
-    if inspector:
-        report = replace(report, recipe=inspector.recipe.identity, model=inspector.status().model)
-    if html:
-        from edge.lab.gauge.page import page
+    with claim_whole_file(html, overwrite=overwrite) if html else nullcontext() as save:
+        try:
+            study, report = _analysed(table, tolerance, decimal, engine, recipe, region)
+        except SetupError as error:
+            raise SetupError(f"{source_name(table)}: {error}") from None
+        if save:
+            from edge.lab.gauge.page import page
 
-        html.parent.mkdir(parents=True, exist_ok=True)
-        html.write_text(page(report, study, source_name(Path(table.name))), encoding="utf-8")
+            save(page(report, study, source_name(Path(table.name))).encode())
     if as_json:
         print(json.dumps(report.to_dict()))
     else:
         _print(report)
     for warning in report.warnings:
         tell(f"warning: {warning.message}")
+
+
+def _analysed(
+    table: Path, tolerance: float, decimal: "Mark | None", engine: Engine, recipe: str, region: str | None
+) -> "tuple[Study, Report]":
+    from edge.lab.gauge.images import same_image
+    from edge.lab.gauge.readings import read_readings
+    from edge.lab.gauge.report import build_report
+    from edge.lab.gauge.study import lay_out
+
+    readings, warnings = read_readings(table, decimal)
+    study = lay_out(readings)
+    if numbers := [reading.value for reading in readings if reading.value is not None]:
+        warnings += same_image(readings, [reading.image for reading in readings])
+        return study, build_report(study, readings, numbers, tolerance, warnings)
+    # An LLM never moves the ratio.
+    inspector = build_inspector(replace(engine, llm_url=None, llm_model=None, llm_timeout=None), recipe)
+    numbers = _measured(readings, table.parent, inspector, region, warnings)
+    report = build_report(study, readings, numbers, tolerance, warnings)
+    return study, replace(report, recipe=inspector.recipe.identity, model=inspector.status().model)
 
 
 def _measured(

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from edge.cli.engine import Engine, RecipeOption, RegionsOption, build_inspector, explained, with_engine
-from edge.cli.options import ClusterOption
-from edge.pipeline.errors import SetupError
+from edge.cli.options import ClusterOption, OverwriteOption
 
 if TYPE_CHECKING:
     from edge.pipeline.result import Result
@@ -42,6 +41,7 @@ def inspect(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON result per line.")] = False,
     csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a table, one row per region.")] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write results, overlays and masks.")] = None,
+    overwrite: OverwriteOption = False,
     cluster: ClusterOption = None,
     *,
     engine: Engine,
@@ -50,22 +50,22 @@ def inspect(
 
     Exits with 0 when all pass, 1 on any FAIL or REVIEW, and 2 on any ERROR or when no image is found.
     """
+    from edge.cli.folders import images_in
     from edge.cli.output import show_results
     from edge.files.batch import inspect_files
     from edge.files.csv_table import csv_table
-    from edge.files.discovery import find_images, source_name
     from edge.files.labelled import MaskFolder
-    from edge.files.out_folder import OutFolder
+    from edge.files.out_folder import claim_out_folder
 
     mask_folders = [regions] if regions else []
-    images = find_images(paths, exclude=mask_folders)
-    if not images:
-        raise SetupError(f"no image found in {', '.join(map(source_name, paths))}")
+    images = images_in(paths, mask_folders)
     masks = MaskFolder(regions.absolute() if cluster else regions) if regions else None
     # The GPU that is asked for may be on the cluster alone.
     inspector = build_inspector(replace(engine, device="cpu") if cluster else engine, recipe)
-    out_folder = OutFolder(out, images, mask_folders) if out else None
     with ExitStack() as stack:
+        out_folder = None
+        if out:
+            out_folder = stack.enter_context(claim_out_folder(out, images, mask_folders, overwrite=overwrite))
         if cluster:
             from edge.files.cluster import Cluster
             from edge.files.cluster_batch import inspect_on_cluster
@@ -77,7 +77,7 @@ def inspect(
             stack.enter_context(explained(inspector))
             results = inspect_files(inspector, images, masks, out_folder)
         results = _tapped(results, _started)
-        add_row = stack.enter_context(csv_table(csv)) if csv else None
+        add_row = stack.enter_context(csv_table(csv, overwrite=overwrite)) if csv else None
         code = show_results(_tapped(results, add_row) if add_row else results, as_json=as_json, files=len(images))
     raise typer.Exit(code)
 

@@ -1,6 +1,7 @@
 """`voidgauge investigate`"""
 
 import json
+from contextlib import nullcontext
 from itertools import count, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,13 +10,17 @@ import typer
 
 from edge.cli.engine import Engine, RecipeOption, RegionsOption, build_inspector, explained
 from edge.cli.messages import EXIT_NOT_ALL_PASS, printable, tell
+from edge.cli.options import OverwriteOption
 from edge.lab.investigate.terms import TURN_TIMEOUT_S, Setup
 from edge.pipeline.errors import FrameError, SetupError
 
 if TYPE_CHECKING:
     from accel.shapes import Image
+    from edge.files.labelled import MaskFolder
+    from edge.lab.investigate.episode import Agent
     from edge.lab.investigate.opinion import Opinion
     from edge.lab.investigate.turns import Turn
+    from edge.pipeline.inspector import Inspector
     from llm_bridge.chat import Chat
 
 # A board can have a reason for every ball. The JSON has them all.
@@ -32,6 +37,7 @@ def investigate(
     page: Annotated[int, typer.Option(metavar="N", min=0, max=2**31, help="Of a file with several, from 0.")] = 0,
     setup: Annotated[Setup, typer.Option(help="Text only, pictures too, or pictures and tools.")] = "tools",
     trace: Annotated[Path | None, typer.Option(metavar="FILE", help="Write every turn to this HTML page.")] = None,
+    overwrite: OverwriteOption = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")] = False,
     model: Annotated[
         Path | None, typer.Option(metavar="FILE", envvar="VOIDGAUGE_MODEL", help="The pipeline's ONNX model.")
@@ -48,36 +54,22 @@ def investigate(
     Exits with 0 for a PASS that the pipeline shares, 1 for any other reading or none, and 2 on an ERROR.
     """
     from edge.cli.output import exit_code
-    from edge.files.discovery import source_name
+    from edge.files.claims import claim_whole_file
     from edge.files.labelled import MaskFolder
     from edge.lab.investigate.episode import Agent
-    from edge.lab.investigate.opinion import not_investigated, second_opinion
     from edge.lab.investigate.sandbox import check_sandbox
     from edge.lab.investigate.trace import render_trace
-    from edge.pipeline.result import error_result
 
     agent = Agent(open_agent_chat(llm_url, llm_model, llm_timeout), setup)
     check_sandbox()
-    if trace:
-        _check_trace_file(trace)
+    if trace and trace.suffix.lower() not in (".html", ".htm"):
+        raise SetupError(f"--trace names the page to write, which ends in .html, and not {trace.name!r}")
     masks = MaskFolder(regions) if regions else None
-    inspector, source, numbers = build_inspector(Engine(model=model), recipe), source_name(image), count(1)
-    id = f"{source}#{page}" if page else source
-    try:
-        frame = _read_page(image, page)
-        given = masks.read(image, page, like=frame) if masks else None
-    except FrameError as error:
-        unread = error_result(error.code, str(error), id=id, source=source, page=page, recipe=inspector.recipe.identity)
-        opinion = not_investigated(unread, setup, unread.reasons)
-    else:
-        with explained(inspector):
-            pipeline = inspector.inspect(frame, regions=given, id=id, source=source, page=page)
-            opinion = second_opinion(
-                agent, frame, given, pipeline, inspector.recipe, lambda turn: _tell_turn(next(numbers), turn)
-            )
-    print(json.dumps(opinion.to_dict()) if as_json else _for_people(opinion), flush=True)
-    if trace and opinion.episode:
-        trace.write_text(render_trace(opinion, frame), encoding="utf-8")
+    with claim_whole_file(trace, overwrite=overwrite) if trace else nullcontext() as save:
+        opinion, frame = _opinion(agent, build_inspector(Engine(model=model), recipe), image, page, masks)
+        print(json.dumps(opinion.to_dict()) if as_json else _for_people(opinion), flush=True)
+        if save and opinion.episode and frame is not None:
+            save(render_trace(opinion, frame).encode())
     code = exit_code([opinion.verdict, opinion.pipeline.verdict])
     raise typer.Exit(code or (EXIT_NOT_ALL_PASS if opinion.disagrees else 0))
 
@@ -91,15 +83,28 @@ def open_agent_chat(url: str | None, model: str | None, timeout_s: float | None)
     return chat
 
 
-def _check_trace_file(path: Path) -> None:
-    """Before the episode, which is slow and cannot be had again."""
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise SetupError(f"--trace names the page to write, which ends in .html, and not {path.name!r}")
-    is_new = not path.exists()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.open("a").close()
-    if is_new:
-        path.unlink()
+def _opinion(
+    agent: "Agent", inspector: "Inspector", image: Path, page: int, masks: "MaskFolder | None"
+) -> "tuple[Opinion, Image | None]":
+    """With the frame, if it could be read."""
+    from edge.files.discovery import source_name
+    from edge.lab.investigate.opinion import not_investigated, second_opinion
+    from edge.pipeline.result import error_result
+
+    source, numbers = source_name(image), count(1)
+    id = f"{source}#{page}" if page else source
+    try:
+        frame = _read_page(image, page)
+        given = masks.read(image, page, like=frame) if masks else None
+    except FrameError as error:
+        unread = error_result(error.code, str(error), id=id, source=source, page=page, recipe=inspector.recipe.identity)
+        return not_investigated(unread, agent.setup, unread.reasons), None
+    with explained(inspector):
+        pipeline = inspector.inspect(frame, regions=given, id=id, source=source, page=page)
+        opinion = second_opinion(
+            agent, frame, given, pipeline, inspector.recipe, lambda turn: _tell_turn(next(numbers), turn)
+        )
+    return opinion, frame
 
 
 def _read_page(image: Path, page: int) -> "Image":

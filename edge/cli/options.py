@@ -11,6 +11,8 @@ Command = Callable[..., None]
 ClusterOption = Annotated[
     str | None, typer.Option("--cluster", metavar="ADDRESS", help="Spread the work over this Dask scheduler's workers.")
 ]
+# It has no variable, so that it cannot be in force unseen.
+OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace what an output file or folder holds.")]
 
 
 def option(flag: str, help: str, metavar: str | None = None, **limits: Any) -> Any:

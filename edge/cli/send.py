@@ -9,7 +9,7 @@ import typer
 
 from edge.cli.connection import DEFAULT_ADDRESS, Connection, ServerOption, with_connection
 from edge.cli.messages import tell
-from edge.pipeline.errors import FrameError, SetupError
+from edge.pipeline.errors import FrameError
 
 if TYPE_CHECKING:
     from edge.pipeline.result import Identity, Result
@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 def send(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", readable=False, help="Image files or folders.")],
     server: ServerOption = DEFAULT_ADDRESS,
-    recipe: Annotated[str, typer.Option(metavar="NAME", help="One of the service's recipes.")] = "part",
+    recipe: Annotated[
+        str | None, typer.Option(metavar="NAME", help="One of the service's recipes [default: the service's choice].")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON result per line.")] = False,
     *,
     connection: Connection,
@@ -30,22 +32,22 @@ def send(
     Exits with 0 when all pass, 1 on any FAIL or REVIEW, and 2 on any ERROR, when no image is found or when the
     service cannot be reached.
     """
+    from edge.cli.folders import images_in
     from edge.cli.output import show_results
-    from edge.files.discovery import find_images, source_name
 
-    images = find_images(paths)
-    if not images:
-        raise SetupError(f"no image found in {', '.join(map(source_name, paths))}")
+    images = images_in(paths)
     with connection.client(server) as client:
         status = client.status()
         if not status.ready:
             tell("the service is not ready; if it is warming up, results follow when it has finished")
-        identity = next((offered for offered in status.recipes if offered.name == recipe), None)
+        identity = {offered.name: offered for offered in status.recipes}.get(recipe or status.default_recipe or "")
         code = show_results(_results(client, images, recipe, identity), as_json=as_json, files=len(images))
     raise typer.Exit(code)
 
 
-def _results(client: "Client", images: list[Path], recipe: str, identity: "Identity | None") -> "Iterator[Result]":
+def _results(
+    client: "Client", images: list[Path], recipe: str | None, identity: "Identity | None"
+) -> "Iterator[Result]":
     """Files are decoded here, as `inspect` decodes them, so that each page is one frame with the same result."""
     from edge.files.discovery import source_name
     from edge.files.images import read_pages

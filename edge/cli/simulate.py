@@ -6,7 +6,9 @@ from typing import Annotated, Literal
 import typer
 
 from edge.cli.messages import printable
-from edge.pipeline.errors import SetupError
+from edge.cli.options import OverwriteOption
+
+_OWN_NAMES = dict.fromkeys(("images", "voids", "parts", "cracks"), r"\d{4,6}\.png")
 
 
 def simulate(
@@ -16,18 +18,19 @@ def simulate(
     size: Annotated[int, typer.Option(min=64, max=4096, help="Their width and height in pixels.")] = 256,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same set.")] = 0,
     varied: Annotated[bool, typer.Option("--varied", help="Draw the hard frames that the model learns from.")] = False,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Write a labelled set of simulated X-rays: images/, voids/, parts/ and cracks/."""
     from rich.console import Console
 
     from edge.cli.output import progress_bar
+    from edge.files.claims import claim_folder, remove_earlier
     from edge.files.out_folder import write_png
     from edge.lab import simulator
 
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise SetupError(f"{out} is not an empty folder; name a new one, so that two sets do not mix")
     digits = max(len(str(count - 1)), 4)
-    with progress_bar(Console(stderr=True)) as progress:
+    with claim_folder(out, overwrite=overwrite), progress_bar(Console(stderr=True)) as progress:
+        remove_earlier(out, _OWN_NAMES)
         for index in progress.track(range(count)):
             # Sets with different seeds share no frame.
             sample = simulator.simulate(kind, (seed << 32) + index, size, varied=varied)

@@ -1,6 +1,5 @@
 """`voidgauge train`"""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -12,6 +11,7 @@ import typer
 
 from edge.cli.engine import RecipeOption
 from edge.cli.messages import printable, tell
+from edge.cli.options import OverwriteOption
 from edge.pipeline.errors import SetupError
 
 if TYPE_CHECKING:
@@ -35,37 +35,39 @@ def train(
     from_simulator: Annotated[
         bool, typer.Option("--from-simulator", help="Train from nothing on the simulator alone, as the shipped model.")
     ] = False,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Fine-tune the shipped model on your labelled images, and write a file for --model."""
+    from edge.files.claims import claim_whole_file
+
     if from_simulator == (folder is not None):
         raise SetupError("give either a labelled SET or --from-simulator")
     if missing := [module for module in _EXTRA_MODULES if find_spec(module) is None]:
         raise SetupError(f"training needs {', '.join(missing)}; in the checkout, run: pip install '.[train]'")
-    if out.exists():
-        raise SetupError(f"{out} exists, and a station may be using it; remove it or choose another --out")
-    if not (out.parent.is_dir() and os.access(out.parent, os.W_OK)):
-        raise SetupError(f"{out.parent} is not a folder that can be written to")
-    if folder is None:
-        from edge.lab.training.runs import train_on_simulator
+    with claim_whole_file(out, overwrite=overwrite) as save:
+        if folder is None:
+            from edge.lab.training.runs import train_on_simulator
 
-        steps = steps or _SIMULATOR_STEPS
-        with _progress(steps) as report:
-            out.write_bytes(train_on_simulator(out.stem, steps, seed, report))
-    else:
-        _fine_tune(folder, out, recipe, steps or _TUNING_STEPS, seed)
+            steps = steps or _SIMULATOR_STEPS
+            with _progress(steps) as report:
+                save(train_on_simulator(out.stem, steps, seed, report))
+        else:
+            _fine_tune(folder, out, save, recipe, steps or _TUNING_STEPS, seed)
     print(printable(f"Wrote {out}. Use it with: voidgauge inspect IMAGES --model {out}"))
 
 
-def _fine_tune(folder: Path, out: Path, recipe: str, steps: int, seed: int) -> None:
+def _fine_tune(folder: Path, out: Path, save: Callable[[bytes], None], recipe: str, steps: int, seed: int) -> None:
     import numpy as np
 
     from accel.scorer import ScorerError, load_scorer
+    from edge.cli.folders import telling_passed_over
     from edge.lab.training.held_out import judge
     from edge.lab.training.own_set import hold_out, read_examples
     from edge.pipeline.models import SHIPPED_MODEL
     from edge.pipeline.recipe import load_recipe
 
-    examples, left_out = read_examples(folder, load_recipe(recipe))
+    with telling_passed_over() as passed_over:
+        examples, left_out = read_examples(folder, load_recipe(recipe), passed_over)
     for path in left_out:
         tell(f"warning: {path} has no region to measure, and is left out")
     taught, held = hold_out(np.random.default_rng(seed), examples)
@@ -75,7 +77,7 @@ def _fine_tune(folder: Path, out: Path, recipe: str, steps: int, seed: int) -> N
     try:
         before = judge(load_scorer(SHIPPED_MODEL, "cpu"), held)
         with _progress(steps) as report:
-            out.write_bytes(fine_tune(taught, out.stem, steps, seed, report))
+            save(fine_tune(taught, out.stem, steps, seed, report))
         after = judge(load_scorer(out, "cpu"), held)
     except ScorerError as error:
         raise SetupError(str(error)) from None

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from edge.files.claims import claim_file
 from edge.files.discovery import looks_like_image, source_name
 from edge.pipeline.errors import SetupError
 from edge.pipeline.result import Region, Result
@@ -24,7 +25,7 @@ _BEFORE_FORMULA = re.compile(r'^(?= *[\t\r\n])|(?:^|(?<=[;\t\r\n]))(?=[ "]*[=+\-
 
 
 @contextmanager
-def csv_table(path: Path, first_columns: Sequence[str] = ()) -> Iterator[Callable[..., None]]:
+def csv_table(path: Path, first_columns: Sequence[str] = (), *, overwrite: bool) -> Iterator[Callable[..., None]]:
     """Give the function that adds a result, followed by its cells for `first_columns`.
 
     Each is flushed, so an interrupted run keeps its rows.
@@ -32,9 +33,11 @@ def csv_table(path: Path, first_columns: Sequence[str] = ()) -> Iterator[Callabl
     # `--csv *.png` would otherwise destroy the first image.
     if path.is_file() and (looks_like_image(path) or path.suffix.lower() in _NOT_TABLES):
         raise SetupError(f"--csv would overwrite {source_name(path)}, which is not a table")
-    path.parent.mkdir(parents=True, exist_ok=True)
     # Excel needs the byte-order mark to take the file as UTF-8.
-    with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
+    with (
+        claim_file(path, overwrite=overwrite),
+        path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file,
+    ):
         writer = csv.writer(file)
         writer.writerow((*first_columns, *COLUMNS))
 

@@ -2,31 +2,42 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import Literal, TypeAlias
 
-from edge.files.formats import HEAD_BYTES, format_of
+from edge.files.sidecars import is_sidecar
 
-# A file so named is never passed over: if it cannot be read, the user must hear of it.
-_IMAGE_SUFFIXES = frozenset(
-    {".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".ppm", ".pbm", ".pnm", ".tif", ".tiff", ".dcm", ".dicom", ".diconde"}
-    | {".gif", ".webp", ".jp2", ".j2k", ".jxl", ".heic", ".avif", ".raw"}
-)
+Cause: TypeAlias = Literal["no image", "hidden", "masks or overlays"]
+PassedOver: TypeAlias = Callable[[Path, Cause], None]
+"""Called with each file or whole folder that a search leaves out."""
+
 _SYSTEM_NAMES = frozenset({"dicomdir", "@eadir", "$recycle.bin", "system volume information", "lost+found"})
 _MASK_FOLDERS = frozenset({"voids", "parts", "cracks"})
 
 
-def find_images(paths: Iterable[Path], *, exclude: Iterable[Path] = ()) -> list[Path]:
-    """List each image once: paths in the order given, and a folder's files by name, sub-folders included.
+def find_images(
+    paths: Iterable[Path], *, exclude: Iterable[Path] = (), passed_over: PassedOver | None = None
+) -> list[Path]:
+    """List each file that may be an image once: paths in the order given, and a folder's files by name, to any depth.
 
     A path that is missing or cannot be listed stays in the list, so that reading it gives the error.
     Sub-folders in `exclude` are not searched.
     """
     excluded = {os.path.realpath(folder) for folder in exclude}
     found: dict[Path, Path] = {}
+    left: dict[Path, tuple[Path, Cause]] = {}
     for path in paths:
-        for image in _walk(path, set(excluded)) if _is_folder(path) else [path]:
-            found.setdefault(Path(os.path.realpath(image.parent), image.name), image)
+        for entry, cause in _walk(path, set(excluded)) if _is_folder(path) else [(path, None)]:
+            real = Path(os.path.realpath(entry.parent), entry.name)
+            if cause:
+                left.setdefault(real, (entry, cause))
+            else:
+                found.setdefault(real, entry)
+    searched = {real.parent for real in found}
+    for real, (entry, cause) in left.items():
+        if passed_over and real not in found and real not in searched:
+            passed_over(entry, cause)
     return list(found.values())
 
 
@@ -36,37 +47,32 @@ def source_name(path: Path) -> str:
 
 
 def looks_like_image(path: Path) -> bool:
-    """Whether a file met in a folder is to be inspected, going by its name or else by its first bytes."""
-    if is_hidden(path.name):
-        return False
-    if path.suffix.lower() in _IMAGE_SUFFIXES:
-        return True
-    try:
-        if not path.is_file():
-            return False
-        with path.open("rb") as file:
-            return format_of(file.read(HEAD_BYTES)) is not None
-    except OSError:
-        return True
+    """Whether a file met in a folder is to be inspected: any that is not hidden, and not known to be something else."""
+    return not (is_hidden(path.name) or is_sidecar(path))
 
 
 def is_hidden(name: str) -> bool:
     return name.startswith(".") or name.lower() in _SYSTEM_NAMES
 
 
-def _walk(folder: Path, visited: set[str]) -> Iterator[Path]:
+def _walk(folder: Path, visited: set[str]) -> Iterator[tuple[Path, Cause | None]]:
     visited.add(os.path.realpath(folder))
     try:
         entries = sorted(folder.iterdir(), key=_natural_order)
     except OSError:
-        yield folder
+        yield folder, None
         return
     derived = _derived_folders({entry.name for entry in entries})
     for entry in entries:
-        if not _is_folder(entry):
-            if looks_like_image(entry):
-                yield entry
-        elif not (is_hidden(entry.name) or entry.name in derived or os.path.realpath(entry) in visited):
+        if is_hidden(entry.name):
+            yield entry, "hidden"
+        elif not _is_folder(entry):
+            yield entry, "no image" if is_sidecar(entry) else None
+        elif os.path.realpath(entry) in visited:
+            continue
+        elif entry.name in derived:
+            yield entry, "masks or overlays"
+        else:
             yield from _walk(entry, visited)
 
 

@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from accel.shapes import Image, Mask
-from edge.files.discovery import find_images, source_name
+from edge.files.discovery import PassedOver, find_images, source_name
 from edge.files.images import read_frame, read_mask
 from edge.pipeline.errors import FrameError, SetupError
+
+# These go before a paint program's own file of the same stem.
+_MASK_SUFFIXES = frozenset({".png", ".bmp", ".tif", ".tiff", ".pgm", ".pbm", ".ppm", ".pnm", ".dcm"})
 
 
 class MaskFolder:
@@ -40,11 +43,12 @@ class MaskFolder:
         """Read the mask of an image whose frame is `like`, or raise FrameError."""
         return _fitting_mask(self.find(image, page), like)
 
-    def _rank(self, mask: Path, image: Path) -> tuple[int, bool, bool]:
-        """Prefer the mask whose sub-folders are the image's, then the exact spelling, then PNG."""
+    def _rank(self, mask: Path, image: Path) -> tuple[int, bool, bool, bool]:
+        """Prefer the mask whose sub-folders are the image's, then a lossless format, the exact spelling, and PNG."""
         folders = mask.relative_to(self.folder).parent.parts
         mirrored = not folders or image.absolute().parent.parts[-len(folders) :] == folders
-        return len(folders) if mirrored else -1, mask.stem == image.stem, mask.suffix.lower() == ".png"
+        suffix = mask.suffix.lower()
+        return len(folders) if mirrored else -1, suffix in _MASK_SUFFIXES, mask.stem == image.stem, suffix == ".png"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -75,11 +79,11 @@ class LabelledFiles:
         return Labelled(image, voids if parts is None else voids & parts, parts)
 
 
-def find_labelled(folder: Path) -> list[LabelledFiles]:
+def find_labelled(folder: Path, passed_over: PassedOver | None = None) -> list[LabelledFiles]:
     """List a labelled set without decoding it. Raises SetupError when it is empty or a mask is missing."""
     if not ((folder / "images").is_dir() and (folder / "voids").is_dir()):
         raise SetupError(f"{source_name(folder)} is not a labelled set: it needs the folders images/ and voids/")
-    images = find_images([folder / "images"])
+    images = find_images([folder / "images"], passed_over=passed_over)
     if not images:
         raise SetupError(f"no image found in {source_name(folder / 'images')}")
     voids = MaskFolder(folder / "voids")

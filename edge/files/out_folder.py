@@ -3,13 +3,15 @@
 import json
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import count, takewhile
 from pathlib import Path
 
 import cv2
 
 from accel.shapes import Image
+from edge.files.claims import claim_folder, has_content
 from edge.files.discovery import source_name
 from edge.files.labelled import folded, page_stem
 from edge.files.overlay import draw_overlay
@@ -22,11 +24,9 @@ _MAX_STEM_BYTES = 220
 
 
 class OutFolder:
-    """Raises SetupError, before anything is written, where writing could destroy an input or someone's masks."""
+    """Get one from `claim_out_folder`."""
 
-    def __init__(self, folder: Path, images: Sequence[Path], other_inputs: Iterable[Path] = ()) -> None:
-        _refuse_foreign_pictures(folder)
-        _refuse_inputs_inside(folder, [*images, *other_inputs])
+    def __init__(self, folder: Path, images: Sequence[Path]) -> None:
         self._folder = folder
         self._taken: set[str] = set()
         self._stems = {image: self._claim(stem) for image, stem in _distinct_stems(images)}
@@ -66,6 +66,17 @@ class OutFolder:
         return free
 
 
+@contextmanager
+def claim_out_folder(
+    folder: Path, images: Sequence[Path], other_inputs: Iterable[Path] = (), *, overwrite: bool
+) -> Iterator[OutFolder]:
+    """Not even `overwrite` lets a run destroy its own input, or the masks of a labelled set."""
+    _refuse_labelled_set(folder)
+    _refuse_inputs_inside(folder, [*images, *other_inputs])
+    with claim_folder(folder, overwrite=overwrite, names=("results.jsonl", *_PICTURE_FOLDERS)):
+        yield OutFolder(folder, images)
+
+
 def write_png(path: Path, pixels: Image) -> None:
     """Write grey or BGR pixels. Unlike `cv2.imwrite`, this takes any name and raises when it fails."""
     path.write_bytes(cv2.imencode(".png", pixels)[1].tobytes())
@@ -84,11 +95,9 @@ def _distinct_stems(images: Sequence[Path]) -> list[tuple[Path, str]]:
     return stems
 
 
-def _refuse_foreign_pictures(folder: Path) -> None:
-    earlier_run = (folder / "results.jsonl").is_file() and not (folder / "images").is_dir()
-    for name in () if earlier_run else _PICTURE_FOLDERS:
-        if any((folder / name).glob("*")):
-            raise SetupError(f"--out could overwrite the files in {source_name(folder / name)}; choose another folder")
+def _refuse_labelled_set(folder: Path) -> None:
+    if (folder / "images").is_dir() and any(has_content(folder / name) for name in ("voids", "parts")):
+        raise SetupError(f"--out could overwrite the labelled set {source_name(folder)}; choose another folder")
 
 
 def _refuse_inputs_inside(folder: Path, inputs: list[Path]) -> None:

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
+from PIL import Image
 from typer.testing import CliRunner
 
 from edge.cli.main import app
@@ -66,15 +67,34 @@ def test_one_bad_file_gives_one_error_and_the_rest_go_on():
     ]
 
 
+def test_what_may_be_an_image_is_an_error():
+    put("in/a.png", part(0))
+    Image.fromarray(part(16)).save("in/b.tga")
+    Path("in/c.img").write_bytes(part(16).tobytes())
+    Path("in/IM4").write_bytes(part(16).astype("<u2").tobytes())
+    ran = run("in", "--json")
+    assert (ran.exit_code, [r["verdict"] for r in results(ran)]) == (2, ["PASS", "ERROR", "ERROR", "ERROR"])
+
+
+def test_sidecars_are_counted_and_named_and_fail_no_run():
+    put("in/a.png", part(0))
+    for name in (*(f"{number}.json" for number in range(25)), "notes.txt", "Thumbs.db"):
+        Path("in", name).write_bytes(b"{}")
+    ran = run("in", "--json")
+    assert (ran.exit_code, len(results(ran))) == (0, 1)
+    assert "passed over 27 (no image): in/0.json, " in ran.stderr
+    assert "in/9.json, in/notes.txt, in/Thumbs.db, 15 more .json" in ran.stderr
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         (["empty"], "no image found in empty"),
         (["a.png", "--recipe", "nonsense"], "ball-grid"),
         (["a.png", "--regions", "nowhere"], "no such folder"),
-        (["a.png", "--out", "a.png"], "Not a directory"),
+        (["a.png", "--out", "a.png"], "not a folder"),
         (["a.png", "--csv", "a.png"], "not a table"),
-        (["a.png", "--csv", "empty"], "Is a directory"),
+        (["a.png", "--csv", "empty"], "is a folder"),
         (["a.png", "--model", "a.onnx"], "rules"),
     ],
     ids=str,
@@ -113,14 +133,14 @@ def test_second_run_ignores_the_first_runs_output_and_leaves_no_stale_picture():
     put("a.png", part(0))
     run(".", "--out", "out")
     Path("a.png").write_bytes(b"")
-    assert [r["verdict"] for r in results(run(".", "--out", "out", "--json"))] == ["ERROR"]
+    assert [r["verdict"] for r in results(run(".", "--out", "out", "--json", "--overwrite"))] == ["ERROR"]
     assert not list(Path("out").rglob("*.png"))
 
 
 def test_refused_run_keeps_the_earlier_results():
     put("a.png", part(0))
     run("a.png", "--out", "out")
-    assert run("a.png", "--out", "out", "--csv", "a.png").exit_code == 2
+    assert run("a.png", "--out", "out", "--csv", "a.png", "--overwrite").exit_code == 2
     assert json.loads(Path("out/results.jsonl").read_text())["verdict"] == "PASS"
 
 

@@ -64,9 +64,11 @@ def test_unreadable_image_is_an_error(image, llm, name, page, cause):
 
 
 def test_trace_that_cannot_be_written_is_refused_first(image, llm):
-    for trace in (image, image / "trace.html"):
+    (earlier := image.with_name("earlier.html")).write_text("an episode")
+    for trace in (image, image / "trace.html", earlier):
         assert (investigate(image, llm.url, "--trace", trace).exit_code, llm.requests) == (2, [])
     assert (cv2.imread(str(image), cv2.IMREAD_UNCHANGED) == IMAGE).all()
+    assert earlier.read_text() == "an episode"
 
 
 def test_without_bubblewrap_it_refuses_and_says_how_to_install_it(image, llm, monkeypatch, tmp_path):

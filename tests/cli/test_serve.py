@@ -77,7 +77,7 @@ def test_send_prints_what_inspect_prints(address, image, tmp_path):
     for name in ("a-empty.png", "g-empty.png", "z-empty.png"):
         (tmp_path / name).touch()
     sent, inspected = (
-        run("send", tmp_path, "--server", address, "--json"),
+        run("send", tmp_path, "--server", address, "--recipe", "part", "--json"),
         run("inspect", tmp_path, "--rules-only", "--json"),
     )
     assert [result["verdict"] == "ERROR" for result in results_of(sent)] == [1, 0, 1, 0, 0, 0, 0, 1]

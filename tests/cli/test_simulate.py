@@ -30,5 +30,5 @@ def test_seed_fixes_the_set_and_other_seeds_share_no_frame(tmp_path):
 def test_folder_with_files_in_it_is_left_alone(tmp_path):
     (tmp_path / "notes.txt").touch()
     result = run(tmp_path)
-    assert result.exit_code == 2 and "not an empty folder" in result.stderr
+    assert result.exit_code == 2 and "is not empty" in result.stderr
     assert len(list(tmp_path.iterdir())) == 1

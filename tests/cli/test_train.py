@@ -31,7 +31,7 @@ def test_trained_model_is_judged_and_then_inspects(tmp_path, with_torch):
 
 def test_unusable_out_is_refused_before_any_training(tmp_path, with_torch):
     (tmp_path / "in-use.onnx").write_text("weights")
-    for out, reason in (("in-use.onnx", "exists"), ("absent/new.onnx", "can be written to")):
+    for out, reason in (("in-use.onnx", "exists"), ("in-use.onnx/new.onnx", "can be written to")):
         result = run("train", "--from-simulator", "--steps", 1, "--out", tmp_path / out)
         assert result.exit_code == 2 and reason in result.stderr
     assert (tmp_path / "in-use.onnx").read_text() == "weights"

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge.files.labelled import folded
-from edge.files.out_folder import OutFolder
+from edge.files.out_folder import OutFolder, claim_out_folder
 from edge.pipeline.errors import SetupError
 
 
@@ -45,23 +45,25 @@ def test_no_two_pages_share_a_name_even_where_case_is_ignored(images):
     assert len(set(claimed)) == len(claimed)
 
 
-def test_masks_that_are_not_an_earlier_runs_are_protected(tmp_path):
+def refusal(folder, images, other_inputs=(), *, overwrite):
+    with pytest.raises(SetupError) as raised, claim_out_folder(folder, images, other_inputs, overwrite=overwrite):
+        pass
+    return str(raised.value)
+
+
+def test_masks_without_results_are_protected(tmp_path):
     touch(tmp_path / "voids/a.png")
-    with pytest.raises(SetupError, match="could overwrite"):
-        OutFolder(tmp_path, [Path("a.png")])
+    assert "voids is not empty" in refusal(tmp_path, [Path("a.png")], overwrite=False)
 
 
-def test_output_that_became_a_labelled_set_is_protected(tmp_path):
+def test_output_that_became_a_labelled_set_is_never_overwritten(tmp_path):
     touch(tmp_path / "results.jsonl")
     touch(tmp_path / "voids/a.png")
-    with pytest.raises(SetupError, match="could overwrite"):
-        OutFolder(tmp_path, [touch(tmp_path / "images/a.png")])
+    assert "the labelled set" in refusal(tmp_path, [touch(tmp_path / "images/a.png")], overwrite=True)
 
 
-def test_earlier_output_is_protected_while_it_is_an_input(tmp_path):
+def test_earlier_output_is_never_overwritten_while_it_is_an_input(tmp_path):
     touch(tmp_path / "results.jsonl")
     mask = touch(tmp_path / "parts/a.png")
-    with pytest.raises(SetupError, match="the input"):
-        OutFolder(tmp_path, [mask])
-    with pytest.raises(SetupError, match="the input"):
-        OutFolder(tmp_path, [Path("a.png")], [mask.parent])
+    assert "the input" in refusal(tmp_path, [mask], overwrite=True)
+    assert "the input" in refusal(tmp_path, [Path("a.png")], [mask.parent], overwrite=True)

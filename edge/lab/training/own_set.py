@@ -8,6 +8,7 @@ from numpy.random import Generator
 from scipy import ndimage
 
 from accel.shapes import Image, Mask
+from edge.files.discovery import PassedOver
 from edge.files.labelled import Labelled, MaskFolder, find_labelled
 from edge.lab.training.examples import Example
 from edge.lab.training.polygons import read_export
@@ -19,12 +20,15 @@ from edge.pipeline.result import outlines_of, region_mask
 _HELD_OUT_SHARE = 0.2
 
 
-def read_examples(folder: Path, recipe: Recipe) -> tuple[list[Example], list[Path]]:
+def read_examples(
+    folder: Path, recipe: Recipe, passed_over: PassedOver | None = None
+) -> tuple[list[Example], list[Path]]:
     """The examples, and the images left out for having no region. Unlabelled regions are found by the recipe."""
     if not folder.is_dir():
         raise SetupError(f"{folder}: no such folder")
     examples, left_out = [], []
-    for path, labelled, cracks in _read_masks(folder) if (folder / "voids").is_dir() else read_export(folder):
+    every = _read_masks(folder, passed_over) if (folder / "voids").is_dir() else read_export(folder)
+    for path, labelled, cracks in every:
         parts = _regions_to_learn(labelled, recipe)
         if parts.any():
             image = labelled.image if recipe.void_polarity == "bright" else ~labelled.image
@@ -43,9 +47,9 @@ def hold_out(rng: Generator, examples: list[Example]) -> tuple[list[Example], li
     return shuffled[held:], shuffled[:held]
 
 
-def _read_masks(folder: Path) -> Iterator[tuple[Path, Labelled, Mask | None]]:
+def _read_masks(folder: Path, passed_over: PassedOver | None) -> Iterator[tuple[Path, Labelled, Mask | None]]:
     crack_masks = MaskFolder(folder / "cracks") if (folder / "cracks").is_dir() else None
-    for files in find_labelled(folder):
+    for files in find_labelled(folder, passed_over):
         labelled = files.read()
         try:
             cracks = crack_masks.read(files.image, like=labelled.image) if crack_masks else None

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Self
 
-from edge.pipeline.errors import SetupError
+from edge.files.claims import remove_earlier
 from edge.pipeline.recipe.text import recipe_text
 from edge.station.records.images import tiff_parts
 from edge.station.records.record import Record, RecordsError
@@ -15,6 +15,7 @@ CSV_COLUMNS = (
     *("decision", "reviewer", "decision_reason", "decided_at"),
     *("station", "version", "image_sha256", "model_sha256"),
 )
+_OWN_NAMES = {"images": r"\d+\.tif", "recipes": r"[0-9a-f]{64}\.toml", "models": r"[0-9a-f]{64}\.onnx"}
 
 
 def csv_cells(record: Record) -> tuple[object, ...]:
@@ -30,12 +31,11 @@ class Dossier:
     """Files are named by id and by hash, never by a label. `faults` says why images that are kept are missing."""
 
     def __init__(self, records: Records, folder: Path) -> None:
-        if folder.is_dir() and any(folder.iterdir()):
-            raise SetupError(f"--out {folder} is not empty; choose a new folder")
+        remove_earlier(folder, _OWN_NAMES)
         self.faults: list[str] = []
         self._records, self._folder = records, folder
-        for name in ("images", "recipes", "models"):
-            (folder / name).mkdir(parents=True)
+        for name in _OWN_NAMES:
+            (folder / name).mkdir(parents=True, exist_ok=True)
         self._lines = (folder / "records.jsonl").open("w", encoding="utf-8")
 
     def __enter__(self) -> Self:
