@@ -50,44 +50,6 @@ def studs(rng: Generator, size: int, largest_px: float) -> Field:
     return layer
 
 
-def vias(rng: Generator, size: int) -> Field:
-    """Plated holes: a dark barrel around a bore that is a little brighter than the board."""
-    layer = np.zeros((size, size), np.float32)
-    radius, bore = size * log_uniform(rng, 0.015, 0.05), rng.uniform(0, 0.5)
-    wall = max(radius * rng.uniform(0.2, 0.45), 1.2)
-    for _ in range(rng.integers(2, 12)):
-        centre = _anywhere(rng, size, 0.05)
-        window = geometry.window_around(centre, radius + 2, size)
-        distance = radius - geometry.length(*geometry.axes(window, centre))
-        layer[window] += cover(distance) - (1 + bore) * cover(distance - wall)
-    return layer
-
-
-def bond_wires(rng: Generator, size: int, angle: float) -> Field:
-    """Wires that fan out from ball bonds around a die."""
-    layer = np.zeros((size, size), np.float32)
-    half, width = size * rng.uniform(0.1, 0.28), rng.uniform(0.5, 1.6)
-    centre, lines = np.array(_anywhere(rng, size, 0.42)), []
-    for heading in np.linspace(0, 2 * np.pi, rng.integers(4, 56), endpoint=False):
-        direction = np.array([np.cos(heading + angle), np.sin(heading + angle)])
-        start = centre + direction * half / max(abs(np.cos(heading)), abs(np.sin(heading)))
-        lines.append(np.stack([start, start + (direction + rng.normal(0, 0.08, 2)) * size * 0.45]))
-        bond = (float(start[0]), float(start[1]))
-        window = geometry.window_around(bond, 5, size)
-        layer[window] += cover(width + 0.6 - geometry.length(*geometry.axes(window, bond)))
-    return np.asarray(layer + 0.7 * geometry.strokes(lines, width, size))
-
-
-def traces(rng: Generator, size: int, angle: float) -> Field:
-    """Copper tracks, which turn by 45°."""
-    lines = []
-    for _ in range(rng.integers(1, 9)):
-        headings = angle + np.pi / 4 * (rng.integers(8) + rng.integers(-1, 2, 3).cumsum())
-        steps = np.stack([np.cos(headings), np.sin(headings)], 1) * size * rng.uniform(0.1, 0.5, (3, 1))
-        lines.append(np.vstack([_anywhere(rng, size, 0), steps]).cumsum(0))
-    return geometry.strokes(lines, size * log_uniform(rng, 0.008, 0.05), size)
-
-
 def weave(rng: Generator, size: int, angle: float) -> Field:
     """The glass cloth of a board, or a hatched plane."""
     u, v = geometry.axes(geometry.whole(size), (0, 0), angle)

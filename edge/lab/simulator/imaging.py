@@ -21,9 +21,17 @@ def expose(rng: Generator, scene: Scene, viewed_share: float) -> Image:
         counts = np.rint(signal * (full_scale * rng.uniform(0.85, 1) / float(np.percentile(signal[::3, ::3], 97))))
         return np.asarray(counts.clip(0, full_scale), np.uint8 if full_scale == 255 else np.uint16)
     picture = _window(rng, _enhance(rng, signal), scene)
-    if rng.random() < 0.12:
+    if rng.random() < 0.16:
         _burn_in(rng, picture)
     return _save(rng, picture)
+
+
+def draw(rng: Generator, scene: Scene) -> Image:
+    """A frame as a test pattern is drawn: flat greys, crisp edges and little or no noise."""
+    signal = scene.transmission() ** rng.uniform(0.6, 1.2)
+    signal = blur(signal * (rng.uniform(150, 245) / float(np.percentile(signal[::3, ::3], 99))), rng.uniform(0, 1.3))
+    signal += geometry.white_noise(rng, signal.shape) * rng.choice([0, 1, 2, 4]).item()
+    return np.asarray(np.rint(signal).clip(0, 255), np.uint8)
 
 
 def _detect(rng: Generator, scene: Scene, unsharpness_px: float) -> Field:
@@ -54,17 +62,20 @@ def _enhance(rng: Generator, signal: Field) -> Field:
     if rng.random() < 0.35:
         picture += (picture - blur(picture, rng.uniform(0.8, 3))) * rng.uniform(0.3, 1.5)
     if rng.random() < 0.2:
-        picture -= _haze(picture, rng.uniform(6, 25)) * rng.uniform(0.15, 0.5)
+        picture -= _haze(picture, rng.uniform(4, 25)) * rng.uniform(0.15, 0.65)
     return np.asarray(picture, np.float32)
 
 
 def _window(rng: Generator, picture: Field, scene: Scene) -> Image:
     """Map to 8 bits, sometimes clipping the thickest solder to black or the board to white."""
-    inside = picture[scene.parts] if scene.parts.any() else picture
+    inside = picture[scene.parts] if scene.parts.sum() > 9 else picture
     darkest, clipped, brightest = np.percentile(inside[::3], [0.5, rng.uniform(2, 30), 99.5]).tolist()
+    # Operators keep the ground around a part in view, or let it only just burn out.
+    ground = float(np.percentile(picture[::3, ::3], rng.uniform(60, 99.9)))
+    brightest = max(brightest, darkest + (ground - darkest) * min(rng.uniform(0.6, 2), 1))
     span = brightest - darkest + 1e-6
     low = clipped if rng.random() < 0.2 else darkest - span * rng.uniform(0, 0.4)
-    high = brightest + span * rng.choice([rng.uniform(-0.05, 0.3), rng.uniform(0.3, 2.5)])
+    high = brightest + span * (rng.uniform(-0.05, 0.2) if rng.random() < 0.65 else rng.uniform(0.2, 1.2))
     return np.asarray(np.rint((picture - low) * (255 / max(high - low, 1e-6))).clip(0, 255), np.uint8)
 
 
@@ -78,8 +89,11 @@ def _burn_in(rng: Generator, picture: Image) -> None:
             corner = x + int(size * rng.uniform(0.08, 0.25)), y + int(size * rng.uniform(0.005, 0.05))
             cv2.rectangle(picture, (x, y), corner, shade, -1)
         else:
-            text, scale = str(rng.choice(_CAPTIONS)), size / 256 * rng.uniform(0.4, 1.4)
-            cv2.putText(picture, text, (x - 20, y), cv2.FONT_HERSHEY_SIMPLEX, scale, shade, int(rng.integers(1, 4)))
+            text, scale = str(rng.choice(_CAPTIONS)), size / 256 * rng.uniform(0.4, 1.6)
+            stroke = int(rng.integers(1, 4))
+            if rng.random() < 0.3:
+                cv2.putText(picture, text, (x - 18, y + 2), cv2.FONT_HERSHEY_SIMPLEX, scale, 40, stroke + 1)
+            cv2.putText(picture, text, (x - 20, y), cv2.FONT_HERSHEY_SIMPLEX, scale, shade, stroke)
 
 
 def _save(rng: Generator, picture: Image) -> Image:

@@ -6,16 +6,17 @@ from typing import Literal, get_args
 import numpy as np
 
 from accel.shapes import Image, Mask
-from edge.lab.simulator import balls, imaging, ordinary, pads, parts
+from edge.lab.simulator import imaging, ordinary, parts
+from edge.lab.simulator.boards.families import GRID_FAMILIES, PAD_FAMILIES, pick, simulate_board
 
 Kind = Literal["part", "ball-grid", "pad"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 MIN_SIZE, MAX_SIZE = 64, 4096
 
 _ORDINARY = {"part": ordinary.part, "ball-grid": ordinary.ball_grid, "pad": ordinary.pad}
-_VARIED = {"part": parts.part, "ball-grid": balls.ball_grid, "pad": pads.pad}
-# Solder is mostly seen in saved, enhanced pictures, and other parts in the detector's own frames.
-_VIEWED_SHARE = {"part": 0.15, "ball-grid": 0.55, "pad": 0.75}
+_BOARDS = {"ball-grid": GRID_FAMILIES, "pad": PAD_FAMILIES}
+# Parts are mostly seen in the detector's own frames.
+_VIEWED_SHARE = 0.15
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -37,7 +38,10 @@ def simulate(kind: Kind, seed: int, size: int = 256, *, varied: bool = False) ->
     if seed < 0:
         raise ValueError(f"seed must not be negative, and is {seed}")
     rng = np.random.default_rng([seed, KINDS.index(kind), varied])
-    scene = (_VARIED if varied else _ORDINARY)[kind](rng, size)
-    image = imaging.expose(rng, scene, _VIEWED_SHARE[kind]) if varied else ordinary.expose(rng, scene)
+    if varied and kind in _BOARDS:
+        board = simulate_board(rng, pick(rng, _BOARDS[kind]), size)
+        return Sample(board.image, board.parts, board.voids, board.cracks)
+    scene = (parts.part if varied else _ORDINARY[kind])(rng, size)
+    image = imaging.expose(rng, scene, _VIEWED_SHARE) if varied else ordinary.expose(rng, scene)
     masks = (scene.parts, scene.voids & scene.parts, scene.cracks & scene.parts & ~scene.voids)
     return Sample(image, *(mask.astype(np.uint8) * 255 for mask in masks))

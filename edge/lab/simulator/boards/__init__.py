@@ -1,0 +1,1 @@
+"""Whole assembled boards, with the class of every pixel."""
