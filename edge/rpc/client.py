@@ -1,5 +1,6 @@
 """The Python client of a running service. Importing this does not import Numba or ONNX Runtime."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -11,6 +12,7 @@ import grpc
 from accel.shapes import Image
 from edge.pipeline.errors import FrameError
 from edge.pipeline.result import Result, Verdict
+from edge.rpc.call import Call
 from edge.rpc.errors import REFUSALS, service_error
 from edge.rpc.frames import read_pixels, wire_text, write_frame
 from edge.rpc.outage import Link, Outage
@@ -80,7 +82,7 @@ class Client:
 
     def advisories(self) -> Subscription:
         """Iterate over the LLM's advice on the frames of all cameras, from now until `close` on either object."""
-        call = self._stub.WatchAdvisories(pb.WatchAdvisoriesRequest(), metadata=self._route.metadata)
+        call = Call(self._stub.WatchAdvisories(pb.WatchAdvisoriesRequest(), metadata=self._route.metadata))
         return Subscription(self._route.address, call, min(self._link.timeout_s, STATUS_TIMEOUT_S))
 
     def status(self) -> Status:
@@ -154,7 +156,10 @@ class Client:
 
     def close(self) -> None:
         self._link.closed = True
-        self._channel.close()
+        # A generator that is left inside `with Client(...)` gets here after gRPC's threads have been stopped, and
+        # closing waits for them.
+        if not sys.is_finalizing():
+            self._channel.close()
 
     def _call(self, method: Any, request: object, most_s: float = float("inf")) -> Any:
         response = method(request, timeout=min(self._link.timeout_s, most_s), metadata=self._route.metadata)
@@ -162,7 +167,7 @@ class Client:
         return response
 
     def _found(self, method: Any, request: object) -> Iterator[Record]:
-        call = method(request, metadata=self._route.metadata)
+        call: Call[Any] = Call(method(request, metadata=self._route.metadata))
         try:
             for response in call:
                 yield record_from_wire(response.record)

@@ -1,6 +1,6 @@
 """The client's side of a camera's stream, which outlives the calls that carry it."""
 
-import atexit
+import weakref
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,6 +12,7 @@ import grpc
 
 from edge.pipeline.errors import FrameError
 from edge.pipeline.result import Result
+from edge.rpc.call import Call
 from edge.rpc.errors import ServiceError
 from edge.rpc.frames import write_frame
 from edge.rpc.outage import Link, Outage
@@ -45,13 +46,13 @@ class Stream:
         self._in_flight: deque[bytes] = deque()
         self._unsent: deque[bytes] = deque()
         self._taken = self._calls = 0
-        self._call: Any = None
+        self._call: Call[pb.InspectStreamResponse] | None = None
         self._taking = self._all_taken = self._closed = False
 
     def run(self) -> Iterator[Result]:
         Thread(target=self._receive, name="results", daemon=True).start()
-        # A stream that is dropped unfinished would otherwise close after gRPC's threads have gone, and hang the exit.
-        atexit.register(self._close)
+        # Once, and by `atexit` at the latest: after that, a stopped thread can hold the lock for ever. See `call.py`.
+        close = weakref.finalize(self, self._close)
         try:
             while (item := self._order.get()) is not _END:
                 if isinstance(item, BaseException):
@@ -61,8 +62,7 @@ class Stream:
                     self._taken -= 1
                     self._changed.notify_all()
         finally:
-            atexit.unregister(self._close)
-            self._close()
+            close()
 
     def _close(self) -> None:
         with self._changed:
@@ -119,7 +119,7 @@ class Stream:
             self._replies.put(end)
             self._order.put(end)
 
-    def _next_call(self, outage: Outage) -> Any:
+    def _next_call(self, outage: Outage) -> Call[pb.InspectStreamResponse] | None:
         """None at the end. A camera that stands still needs no call, so it sits out an outage of any length."""
         with self._changed:
             self._hang_up()
@@ -127,7 +127,7 @@ class Stream:
                 outage.forget()
             self._changed.wait_for(lambda: self._closed or self._can_go_on())
             if not self._closed and (self._unsent or not self._all_taken):
-                self._call = self._method(self._requests(self._calls), metadata=self._link.route.metadata)
+                self._call = Call(self._method(self._requests(self._calls), metadata=self._link.route.metadata))
             return self._call
 
     def _read(self, call: Iterator[pb.InspectStreamResponse], outage: Outage) -> None:

@@ -1,23 +1,21 @@
 """The client's side of `WatchAdvisories`."""
 
 from threading import Timer
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import grpc
 
+from edge.rpc.call import Call
 from edge.rpc.errors import ServiceError, service_error
 from edge.rpc.results import advisory_from_wire
 from edge.rpc.v1 import inspection_pb2 as pb
 from edge.station.advisory import Advisory
 
-if TYPE_CHECKING:
-    from grpc import _CallIterator
-
 
 class Subscription:
     """An iterator that waits for each advisory. It misses none that the service sends after it was made."""
 
-    def __init__(self, address: str, call: "_CallIterator[pb.WatchAdvisoriesResponse]", timeout_s: float) -> None:
+    def __init__(self, address: str, call: Call[pb.WatchAdvisoriesResponse], timeout_s: float) -> None:
         self._address, self._call = address, call
         # A deadline on the call would also end it when the line is merely quiet.
         give_up = Timer(timeout_s, self.close)

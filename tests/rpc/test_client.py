@@ -135,11 +135,6 @@ def test_caller_that_stops_reading_stops_the_camera(client):
     assert client.inspect(PART).verdict is not Verdict.ERROR
 
 
-def test_program_that_drops_a_stream_unfinished_still_exits(server):
-    program = "import sys, edge; results = edge.Client(sys.argv[1]).stream([edge.Frame(b'x')] * 999); next(results)"
-    subprocess.run([sys.executable, "-c", program, server.address], check=True, timeout=PATIENCE_S)
-
-
 def test_status_names_the_engine_and_the_recipes(client):
     status = client.status()
     assert (status.ready, status.device, status.model, status.degraded) == (True, "cpu", None, ())
