@@ -114,7 +114,7 @@ def _print(report: "Report") -> None:
     from edge.lab.gauge import tables
 
     console = plain_console()
-    console.print(tables.headline(report), end="\n\n", soft_wrap=True)
+    console.print(*filter(None, (tables.headline(report), tables.scope(report))), sep="\n", end="\n\n", soft_wrap=True)
     for name, text in tables.facts(report):
         console.print(printable(f"{name}: {text}"), soft_wrap=True)
     for rows in (tables.components(report), tables.anova(report)):

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import cv2
 import numpy as np
 import pytest
-from scipy.stats import ttest_1samp
+from scipy.stats import linregress, t, ttest_1samp
 from typer.testing import CliRunner
 
 from edge.cli.main import app
@@ -62,8 +62,63 @@ def test_bias_is_tested_on_the_parts_and_widens_the_guard_band(run):
     bias, interval = report["bias"], ttest_1samp(means - references, 0).confidence_interval()
     assert (bias["low"], bias["high"]) == pytest.approx(interval)
     assert bias["slope"] == pytest.approx(np.polyfit(references, means - references, 1)[0])
-    assert report["guard_band"] == pytest.approx(2 * report["grr"] + (means - references).mean())
+    assert bias["slope_high"] - bias["slope"] == pytest.approx(t.ppf(0.975, 8) * linregress(references, means).stderr)
+    assert report["guard_band"] == pytest.approx(2 * report["grr"] + (means - references).max())
     assert codes(report) == ["biased"]
+
+
+def steady_gauge(reads, truths, known=None):
+    """Its R&R takes about 1 % of a tolerance of 25. The parts in `known`, or all, have their reference."""
+    values = reads(np.array(truths, float))[:, None, None] + np.random.default_rng(1).normal(
+        0, 0.04, (len(truths), 3, 3)
+    )
+    return [[*row, truths[row[0] - 1] if known is None or row[0] in known else ""] for row in rows(values)]
+
+
+WIDE, SMALL, ALIKE = np.linspace(2, 24, 10), np.linspace(0.4, 4, 10), np.linspace(2, 2.01, 10)
+
+
+@pytest.mark.parametrize(
+    ("table", "rating", "reasons", "not_covered"),
+    [
+        (steady_gauge(lambda x: x, WIDE), "acceptable", "grr bias", ""),
+        (steady_gauge(lambda x: 1.02 * x + 0.2, SMALL), "acceptable", "grr bias linearity", ""),
+        (steady_gauge(lambda x: x / 2, WIDE), "unacceptable", "bias linearity", ""),
+        (steady_gauge(lambda x: x / 2, SMALL), "unacceptable", "linearity", ""),
+        (steady_gauge(lambda x: x / 2, SMALL, known=(1, 10)), "unacceptable", "linearity", ""),
+        (steady_gauge(lambda x: x / 2 + 6.5, WIDE), "unacceptable", "linearity", ""),
+        (steady_gauge(lambda x: 1.2 * x, SMALL), "marginal", "linearity", ""),
+        (steady_gauge(lambda x: x - 3, WIDE), "marginal", "bias", ""),
+        (steady_gauge(lambda x: x + 8, WIDE), "unacceptable", "bias", ""),
+        (steady_gauge(lambda x: x + (x - 13) ** 2 / 20 - 2.5, WIDE), "marginal", "bias", "linearity"),
+        (steady_gauge(lambda x: x / 2, SMALL, known=(5,)), "unproven", "linearity", "linearity"),
+        (steady_gauge(lambda x: x / 2, ALIKE), "unproven", "linearity", "linearity"),
+        (steady_gauge(lambda x: x, WIDE, known=(5,)), "acceptable", "grr bias", "linearity"),
+        (steady_gauge(lambda x: x / 2, WIDE, known=()), "acceptable", "grr", "bias linearity"),
+    ],
+)
+def test_bias_and_linearity_count_in_the_rating_or_are_said_not_to(run, table, rating, reasons, not_covered):
+    report = reported(run(table, "--json", columns=[*COLUMNS, "True value"], tolerance=25))
+    found = (" ".join(reason["code"] for reason in report[key]) for key in ("reasons", "not_covered"))
+    assert (report["rating"], *found) == (rating, reasons, not_covered)
+
+
+def test_parts_that_share_a_bias_are_guarded_by_its_mean(run):
+    report = reported(run(steady_gauge(lambda x: x + 0.5, WIDE), "--json", columns=[*COLUMNS, "ref"]))
+    assert report["guard_band"] == pytest.approx(2 * report["grr"] + report["bias"]["mean"])
+
+
+def test_people_read_what_the_rating_leaves_out_right_under_it(run, tmp_path):
+    lines = run(rows(IMPEDANCES), "--html", tmp_path / "r.html", tolerance=81).stdout.splitlines()
+    assert lines[1].startswith("This rating does not cover bias, since no part has a reference")
+    assert lines[1] in (tmp_path / "r.html").read_text(encoding="utf-8")
+
+
+def test_marks_that_may_be_thousands_are_taken_for_decimals_only_where_the_tolerance_agrees(run):
+    table = [[*row[:3], f"{row[3]:g},{row[2]}00"] for row in rows(IMPEDANCES)]
+    assert codes(reported(run(table, "--json"))) == ["decimal_mark_assumed"]
+    ran = run(table, tolerance=40_000)
+    assert (ran.exit_code, "--decimal" in ran.stderr) == (2, True)
 
 
 def test_repeats_that_agree_exactly_prove_nothing(run):

@@ -1,9 +1,8 @@
 """Counted shares, with their confidence intervals."""
 
-import math
 from dataclasses import dataclass
 
-_Z_95 = 1.959964
+from scipy.stats import binomtest
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +19,5 @@ class Rate:
 def rate(count: int, of: int) -> Rate:
     if not of:
         return Rate(0, 0, None, None, None)
-    centre = (count + _Z_95**2 / 2) / (of + _Z_95**2)
-    half = _Z_95 * math.sqrt(count * (of - count) / of + _Z_95**2 / 4) / (of + _Z_95**2)
-    return Rate(count, of, *(round(100 * share, 4) for share in (count / of, max(0, centre - half), centre + half)))
+    interval = binomtest(count, of).proportion_ci(method="wilson")
+    return Rate(count, of, *(round(100 * float(share), 4) for share in (count / of, interval.low, interval.high)))

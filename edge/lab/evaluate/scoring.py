@@ -53,7 +53,9 @@ def score_image(result: Result, labelled: Labelled, recipe: Recipe, cracks: Mask
     """Without labelled parts, the regions that were measured stand in for them, or else the whole frame."""
     outlines, blank = outlines_of(result), np.zeros_like(labelled.voids)
     found_parts, found_voids = (region_mask(outlines), void_mask(result, outlines)) if outlines else (blank, blank)
-    parts = next(mask for mask in (labelled.parts, found_parts, ~blank) if mask is not None and mask.any())
+    # A labelled void lies in material, so one that the measured regions leave out still counts against the image.
+    stand_in = found_parts | labelled.voids if found_parts.any() else ~blank
+    parts = labelled.parts if labelled.parts is not None and labelled.parts.any() else stand_in
     regions, true, counted = Pieces.of(parts), labelled_voids(labelled.voids), Pieces.of(found_voids).boxes
     found = _paired(true.boxes, counted)
     true_pct = 100 * int(np.count_nonzero(labelled.voids & parts)) / int(np.count_nonzero(parts))

@@ -19,6 +19,7 @@ def page(report: Report, study: Study, source: str) -> str:
         source=source,
         version=version("voidgauge"),
         headline=tables.headline(report),
+        scope=tables.scope(report),
         facts=tables.facts(report),
         tables=[tables.components(report), tables.anova(report)],
         pooling=tables.pooling(report),

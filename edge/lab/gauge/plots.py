@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from scipy.special import chdtri
 
 from edge.lab.gauge.bias import Bias
-from edge.lab.gauge.report import ACCEPTABLE_PCT, MARGINAL_PCT, Report
+from edge.lab.gauge.rating import ACCEPTABLE_PCT, MARGINAL_PCT
+from edge.lab.gauge.report import Report
 from edge.lab.gauge.study import Study
 from edge.lab.gauge.tables import TITLES
 

@@ -27,7 +27,7 @@ _HEADINGS = {
     "trial": ("trial", "repeat", "replicate"),
     "value": ("value", "measurement", "reading"),
     "image": ("image", "path", "file", "imagepath", "imagefile", "filename"),
-    "reference": ("reference", "referencevalue", "ref"),
+    "reference": ("reference", "referencevalue", "ref", "refvalue", "truevalue", "truth", "mastervalue"),
 }
 _COLUMN_OF = {heading: column for column, headings in _HEADINGS.items() for heading in headings}
 _FILE_NAME = re.compile(r".*\.[a-z]{3,5}", re.IGNORECASE)

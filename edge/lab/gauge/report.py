@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edge.lab.gauge.anova import Source, analyse
 from edge.lab.gauge.bias import Bias, bias_of
+from edge.lab.gauge.rating import Rating, not_covered, rate, repeats_are_independent
 from edge.lab.gauge.readings import Reading
 from edge.lab.gauge.study import Study
 from edge.pipeline.errors import SetupError
@@ -17,14 +18,14 @@ from edge.pipeline.result import Identity, Reason
 
 REPORT_FORMAT = 1
 SPREAD_SIGMAS = 6
-# The customary bounds on the share of the tolerance, and on the distinct categories.
-ACCEPTABLE_PCT, MARGINAL_PCT, MIN_CATEGORIES = 10, 30, 5
+# The customary bound.
+MIN_CATEGORIES = 5
 # A part right at the limit then passes in 2.3 % of its readings. More lowers that, and sends more parts to REVIEW.
 GUARD_SIGMAS = 2
 # With fewer degrees of freedom, the repeatability is known no better than to about a third.
 MIN_REPEAT_DF = 20
-
-Rating = Literal["acceptable", "marginal", "unacceptable", "unproven"]
+# Readings that span less of the tolerance than this would fit it as well if they were a thousand times larger.
+_MAY_BE_THOUSANDS_SHARE = 0.01
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +51,8 @@ class Report:
 
     format: int = REPORT_FORMAT
     rating: Rating
+    reasons: tuple[Reason, ...]
+    not_covered: tuple[Reason, ...]
     grr_pct_tolerance: float
     repeatability: float
     reproducibility: float | None
@@ -82,20 +85,30 @@ def build_report(
     if not np.ptp(values):
         causes = [f"every reading is {values.flat[0]:g}, so there is no variation to analyse"]
         raise SetupError("; ".join(causes + [warning.message for warning in warnings if warning.code == "same_image"]))
+    assumed = next((warning for warning in warnings if warning.code == "decimal_mark_assumed"), None)
+    if assumed and np.ptp(values) < _MAY_BE_THOUSANDS_SHARE * tolerance:
+        raise SetupError(
+            "beside this tolerance, the readings may be thousands and not decimals; say which with --decimal point "
+            "or --decimal comma"
+        )
     anova, (parts, operators, trials) = analyse(values), values.shape
     components = _components(asdict(anova.variances), operators, tolerance)
     grr, bias = components["grr"], bias_of(study, values, tolerance)
     categories = max(math.floor(1.41 * components["part"].sigma / grr.sigma), 1) if grr.sigma else None
     warnings = (*warnings, *_warnings(values, categories, bias, {warning.code for warning in warnings}))
-    unproven = any(warning.code in ("same_image", "identical_repeats") for warning in warnings)
+    warned = {warning.code for warning in warnings}
+    rating, reasons = rate(grr.pct_tolerance, bias, warned)
+    guard_band = GUARD_SIGMAS * grr.sigma + abs(bias.worst if bias else 0)
     return Report(
-        rating="unproven" if unproven else _rating(grr.pct_tolerance),
+        rating=rating,
+        reasons=reasons,
+        not_covered=tuple(not_covered(bias, warned)),
         grr_pct_tolerance=grr.pct_tolerance,
         repeatability=components["repeatability"].sigma,
         reproducibility=components["reproducibility"].sigma if operators > 1 else None,
         grr=grr.sigma,
         distinct_categories=categories,
-        guard_band=None if unproven else GUARD_SIGMAS * grr.sigma + abs(bias.mean if bias else 0),
+        guard_band=guard_band if rating != "unproven" and repeats_are_independent(warned) else None,
         bias=bias,
         warnings=warnings,
         tolerance=tolerance,
@@ -129,12 +142,6 @@ def _components(own: dict[str, float], operators: int, tolerance: float) -> dict
     }
 
 
-def _rating(pct_tolerance: float) -> Rating:
-    if pct_tolerance < ACCEPTABLE_PCT:
-        return "acceptable"
-    return "marginal" if pct_tolerance <= MARGINAL_PCT else "unacceptable"
-
-
 def _warnings(
     values: NDArray[np.float64], categories: int | None, bias: Bias | None, given: set[str]
 ) -> Iterator[Reason]:
@@ -156,4 +163,4 @@ def _warnings(
         )
     if bias and bias.significant:
         side = "high" if bias.mean > 0 else "low"
-        yield Reason("biased", f"the gauge reads {abs(bias.mean):.3g} too {side}, which the rating does not include")
+        yield Reason("biased", f"the gauge reads {abs(bias.mean):.3g} too {side} on average")

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from edge.lab.gauge.report import ACCEPTABLE_PCT, GUARD_SIGMAS, MARGINAL_PCT, SPREAD_SIGMAS, Report
+from edge.lab.gauge.report import GUARD_SIGMAS, SPREAD_SIGMAS, Report
 
 TITLES = {
     "grr": "Gauge R&R",
@@ -14,12 +14,6 @@ TITLES = {
     "total": "Total",
 }
 _DEPTHS = {"repeatability": 1, "reproducibility": 1, "operator": 2, "interaction": 2}
-_MEANINGS = {
-    "acceptable": f"under {ACCEPTABLE_PCT} %",
-    "marginal": f"from {ACCEPTABLE_PCT} % to {MARGINAL_PCT} %",
-    "unacceptable": f"over {MARGINAL_PCT} %",
-    "unproven": "the repeats are not independent",
-}
 
 
 class Rows(NamedTuple):
@@ -28,8 +22,14 @@ class Rows(NamedTuple):
 
 
 def headline(report: Report) -> str:
-    share = f"gauge R&R takes {report.grr_pct_tolerance:.1f} % of the tolerance"
-    return f"{report.rating.upper()}: {share} ({_MEANINGS[report.rating]})"
+    return f"{report.rating.upper()}: {'; '.join(reason.message for reason in report.reasons)}"
+
+
+def scope(report: Report) -> str:
+    """Goes with the headline."""
+    if not report.not_covered:
+        return ""
+    return f"This rating does not cover {'; nor '.join(gap.message for gap in report.not_covered)}."
 
 
 def facts(report: Report) -> list[tuple[str, str]]:
@@ -43,10 +43,14 @@ def facts(report: Report) -> list[tuple[str, str]]:
         lines.append(
             ("Measured", f"void ratio in %, by recipe {report.recipe.name} ({report.recipe.sha256[:12]}), {engine}")
         )
+    lines.append(("Gauge R&R", f"{report.grr_pct_tolerance:.1f} % of the tolerance"))
     lines.append(("Distinct categories", str(report.distinct_categories or "-")))
     if bias := report.bias:
-        slope = "" if bias.slope is None else f"; {bias.slope:+.3g} per unit of the reference"
-        lines.append(("Bias", f"{bias.mean:+.3g} (95 % interval {bias.low:+.3g} to {bias.high:+.3g}){slope}"))
+        worst = "" if bias.worst == bias.mean else f", at worst {bias.worst:+.3g}"
+        lines.append(("Bias", f"{bias.mean:+.3g} (95 % interval {bias.low:+.3g} to {bias.high:+.3g}){worst}"))
+        if bias.slope is not None:
+            interval = f"95 % interval {bias.slope_low:+.3g} to {bias.slope_high:+.3g}"
+            lines.append(("Linearity", f"the bias changes by {bias.slope:+.3g} per unit of the reference ({interval})"))
     if report.guard_band is not None:
         basis = f"{GUARD_SIGMAS} σ{' and the bias' if bias else ''}"
         lines.append(

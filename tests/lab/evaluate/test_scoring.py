@@ -49,3 +49,12 @@ def test_missed_void_and_missed_region_count_against_the_result(inspected):
     assert score.region_errors_pp == (pytest.approx(-2.25, abs=0.1), None)
     assert (score.inside_interval, score.kept) == (False, Hits(2, 1, 1))
     assert score.void_iou == pytest.approx(0.5, abs=0.03)
+
+
+def test_without_parts_a_labelled_void_outside_the_found_regions_still_counts(inspected):
+    result, labelled, recipe = inspected
+    voids = np.zeros_like(labelled.voids)
+    voids[106:120, 106:120] = 255
+    score = score_image(result, Labelled(labelled.image, voids, None), recipe)
+    assert (score.should_fail, score.region_errors_pp[1]) == (True, None)
+    assert score.true_pct == pytest.approx(100 * 196 / 6596, abs=0.05)
