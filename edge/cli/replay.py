@@ -41,10 +41,11 @@ def replay(
     storage: Storage,
     selection: Selection,
 ) -> None:
-    """Inspect stored frames again, and list those that come out differently. The records are not changed.
+    """Replay stored frames, and list those that come out differently. The records are not changed.
 
-    Exits with 0 when no verdict changes, 1 when one does or when the stored recipe and model do not reproduce a
-    measurement, and 2 when a frame cannot be replayed or none is found.
+    A frame with an image is inspected again, and one without has its stored measurement judged again. Exits with 0 when
+    no verdict changes, 1 when one does or when the stored recipe and model do not reproduce a measurement, and 2 when a
+    frame cannot be replayed or none is found.
     """
     from edge.files.cluster import Cluster
     from edge.pipeline.inspector import Inspector
@@ -58,12 +59,12 @@ def replay(
         Inspector(trial.recipe or "part", model=model, rules_only=rules_only, device="cpu")
     listed = {"verdict", "error"} if is_trial else {"verdict", "error", "measurements"}
     changes, flips = Counter[str](), Counter[str]()
-    left_out = 0
+    left_out = judged = 0
 
     def replayable(found: "Iterator[Record]") -> "Iterator[Record]":
         nonlocal left_out
         for record in found:
-            if record.has_image and (record.result.recipe or recipe):
+            if record.result.verdict != "ERROR" or (record.has_image and (record.result.recipe or recipe)):
                 yield record
             else:
                 left_out += 1
@@ -79,22 +80,25 @@ def replay(
                     print(_COLUMNS.format("Record", "Stored", "Now", "Decision", "Serial", "Image"))
                 print(_row(frame), flush=True)
             changes[frame.change] += 1
+            judged += frame.basis == "measurement" and frame.change != "error"
             if frame.change == "verdict":
                 flips[f"{frame.record.result.verdict} to {frame.result.verdict}"] += 1
     if left_out:
-        tell(f"left out {left_out:,} of the records, which have no image; PASS images need `serve --keep-all-images`")
+        tell(f"left out {left_out:,} of the records: they are ERROR, and hold nothing to inspect")
     if not changes:
-        tell("no stored image matches")
+        tell("no stored frame matches")
     elif not as_json:
         print(_summary(changes, flips))
+        if judged:
+            print(f"{judged:,} of them kept no image, so the stored measurement was judged again")
     raise typer.Exit(EXIT_ERROR if changes["error"] or not changes else EXIT_CHANGED if listed & changes.keys() else 0)
 
 
 def _as_json(frame: "Replayed") -> dict[str, object]:
     stored = frame.record.result
     before = {"stored_verdict": stored.verdict, "stored_void_ratio_pct": stored.void_ratio_pct}
-    about = {"record_id": frame.record.id, "change": frame.change, "stored_version": frame.record.version}
-    return frame.result.to_dict() | {"replay": {**about, **before}}
+    about = {"record_id": frame.record.id, "change": frame.change, "basis": frame.basis}
+    return frame.result.to_dict() | {"replay": {**about, **before, "stored_version": frame.record.version}}
 
 
 def _row(frame: "Replayed") -> str:

@@ -9,15 +9,25 @@ from pathlib import Path
 from edge.files.claims import claim_file
 from edge.files.discovery import looks_like_image, source_name
 from edge.pipeline.errors import SetupError
+from edge.pipeline.metrics import METRICS
 from edge.pipeline.result import Region, Result
 
 _RATIOS = ("void_ratio_pct", "void_ratio_low_pct", "void_ratio_high_pct")
 _FRAME_FIELDS = ("source", "page", "verdict", *_RATIOS)
 _REGION_FIELDS = ("name", "verdict", *_RATIOS, "largest_void_pct", "void_count", "crack_count", "area_px", "area_mm2")
+# Each end of each metric that the region's own fields do not give.
+_METRIC_ENDS = {
+    name: (metric.key, end)
+    for metric in METRICS
+    for end, name in (("best", metric.key), ("low", f"{metric.key}_low"), ("high", f"{metric.key}_high"))
+    if metric.key not in _RATIOS and name not in _REGION_FIELDS
+}
+_LIMITS_OF_VIEW = ("smallest_void_px", "cut_by_frame")
 COLUMNS = (
     *_FRAME_FIELDS,
     *(f"region_{field}" for field in _REGION_FIELDS),
     *("reason_codes", "note", "degraded", "recipe", "recipe_sha256", "model"),
+    *(f"region_{name}" for name in (*_LIMITS_OF_VIEW, *_METRIC_ENDS)),
 )
 _NOT_TABLES = (".toml", ".onnx", ".jsonl", ".sqlite", ".sqlite-wal", ".sqlite-shm")
 # Where the locale's separator is the semicolon, a spreadsheet also starts cells in the middle of ours.
@@ -49,6 +59,7 @@ def csv_table(path: Path, first_columns: Sequence[str] = (), *, overwrite: bool)
 
 
 def _row(result: Result, region: Region | None) -> list[object]:
+    metrics = region.metrics if region else {}
     return [
         *(getattr(result, field) for field in _FRAME_FIELDS),
         *(getattr(region, field) if region else None for field in _REGION_FIELDS),
@@ -58,6 +69,8 @@ def _row(result: Result, region: Region | None) -> list[object]:
         result.recipe and result.recipe.name,
         result.recipe and result.recipe.sha256,
         result.model and result.model.name,
+        *(getattr(region, field) if region else None for field in _LIMITS_OF_VIEW),
+        *(getattr(metrics[key], end) if key in metrics else None for key, end in _METRIC_ENDS.values()),
     ]
 
 

@@ -24,6 +24,7 @@ _MAX_REASONS = 3
 
 # The Okabe-Ito palette, which stays distinct under colour blindness. Colours are blue, green, red.
 _REGION, _VOID, _UNCERTAIN, _CRACK = (233, 180, 86), (0, 94, 213), (66, 228, 240), (167, 121, 204)
+_BARE = (115, 158, 0)
 _WHITE, _BLACK, _PANEL = (255, 255, 255), (0, 0, 0), (32, 32, 32)
 _BADGES: dict[Verdict, tuple[Colour, Colour]] = {
     Verdict.PASS: (_WHITE, (90, 125, 0)),
@@ -87,6 +88,8 @@ def _mark(picture: Canvas, result: Result, outlines: Outlines, scale: float) -> 
     _tint(picture, painted(outlines.findings.take(f.id for f in cracks)), _CRACK)
     for crack in cracks:
         _frame_box(picture, _scaled(crack.box, scale), _CRACK, line_px)
+    _hatch(picture, painted(outlines.findings.take(f.id for f in kept if f.kind == "bare")), _BARE, line_px, slant=1)
+    _hatch(picture, painted(outlines.doubts), _UNCERTAIN, line_px, slant=-1)
 
 
 def _paint(runs: Runs, frame_shape: tuple[int, int], shape: tuple[int, ...], scale: float) -> Painted:
@@ -112,6 +115,13 @@ def _dash(picture: Canvas, where: Painted, line_px: int) -> None:
     y, x = np.nonzero(where)
     lit = (y // (4 * line_px) + x // (4 * line_px)) % 2 == 0
     picture[y, x] = np.where(lit[:, None], _UNCERTAIN, _BLACK)
+
+
+def _hatch(picture: Canvas, where: Painted, colour: Colour, line_px: int, *, slant: int) -> None:
+    y, x = np.nonzero(where)
+    lit = (x + slant * y) // line_px % 7 == 0
+    picture[y[lit], x[lit]] = colour
+    picture[_rim(where, line_px)] = colour
 
 
 def _frame_box(picture: Canvas, box: Box, colour: Colour, line_px: int) -> None:
@@ -176,16 +186,18 @@ def _legend(width: int, lettering: Lettering) -> Canvas:
     panel = _panel(side + 2 * margin, width)
     disc = np.asarray(cv2.circle(np.zeros((side, side), np.uint8), (side // 2, side // 2), side // 3, [1], -1)) > 0
     x, swatches = margin, []
-    for name in ("region (void %)", "counted void", "uncertain", "crack"):
+    for name in ("region", "void", "uncertain", "crack", "bare", "in doubt"):
         swatches.append(panel[margin : margin + side, x : x + side])
         lettering.write(panel, name, x + side + margin, margin, _WHITE)
-        x += side + lettering.width(name) + 4 * margin
-    region, void, uncertain, crack = swatches
+        x += side + lettering.width(name) + 3 * margin
+    region, void, uncertain, crack, bare, doubt = swatches
     region[_rim(disc, 1)] = _REGION
     _tint(void, disc, _VOID)
     void[_rim(disc, 1)] = _VOID
     _dash(uncertain, _rim(disc, 1), 1)
     _frame_box(crack, (4, 7, side - 4, side - 7), _CRACK, 1)
+    _hatch(bare, disc, _BARE, 1, slant=1)
+    _hatch(doubt, disc, _UNCERTAIN, 1, slant=-1)
     return panel
 
 

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from accel.shapes import Box, Shapes
 
-Kind = Literal["void", "crack", "cut_out"]
+Kind = Literal["void", "crack", "cut_out", "bare"]
 Label = Literal["defect", "uncertain", "false_alarm"]
 
 # Names that a message spells out. The rest are counted.
@@ -37,17 +37,24 @@ class Doubt:
 
     @property
     def outline(self) -> Shapes:
-        """Empty when it has no place in the frame, or travelled without it."""
+        """For the steps. A result has those of all its doubts in its `Outlines`."""
         return self._outline
 
 
 @dataclass(frozen=True, slots=True)
 class Site:
-    """A region before it is judged."""
+    """A region before it is judged.
+
+    `area_uncertainty_px` is the strip along a found outline that may or may not belong to it. `smallest_void_px` is the
+    diameter of the smallest void that its noise and texture would let show.
+    """
 
     name: str
     box: Box
     area_px: int
+    area_uncertainty_px: float = 0.0
+    smallest_void_px: float | None = None
+    cut_by_frame: bool = False
 
 
 class Opinion(NamedTuple):
@@ -58,7 +65,7 @@ class Opinion(NamedTuple):
 
 
 class Candidate(NamedTuple):
-    """A possible void or crack, or a cut-out, in the frame's coordinates and grey levels.
+    """A possible void or crack, a cut-out or a bare area, in the frame's coordinates and grey levels.
 
     `contrast_8bit` is the size of its contrast on a scale of 0 to 255, and `score` the chance that it is real.
     """
@@ -80,11 +87,12 @@ class Candidate(NamedTuple):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Outlines:
-    """The pixels of each region and finding, in the order of the result's lists."""
+    """The pixels of each region and finding, in the order of the result's lists, and of each box of its doubts."""
 
     frame_shape: tuple[int, int]
     regions: Shapes
     findings: Shapes
+    doubts: Shapes = NO_SHAPES
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -98,6 +106,7 @@ class Measurement:
     outlines: Outlines | None = None
 
     def with_doubt(self, doubt: Doubt) -> "Measurement":
+        """For one that has no outline."""
         return replace(self, doubts=(doubt, *self.doubts))
 
     def with_opinions(self, opinions: dict[int, Opinion]) -> "Measurement":

@@ -11,17 +11,23 @@ from edge.pipeline.result import Finding, Interval
 class Joint:
     """One region of a measurement, with its findings sorted by how sure they are."""
 
-    __slots__ = ("counted_px", "cracks", "guard_band_pp", "highs_px", "lows_px", "mm_per_px", "site", "voids")
-
     def __init__(self, site: Site, findings: Sequence[Finding], guard_band_pp: float, mm_per_px: float | None) -> None:
         self.site, self.guard_band_pp, self.mm_per_px = site, guard_band_pp, mm_per_px
         kept = [finding for finding in findings if not finding.dropped_by]
         self.voids = [finding for finding in kept if finding.kind == "void"]
         self.cracks = [finding for finding in kept if finding.kind == "crack"]
-        # The low end has the confident voids with their outlines drawn in, and the high end all of them, drawn out.
+        self.bare_px = [finding.area_px for finding in kept if finding.kind == "bare"]
+        # The low end has the confident voids with their outlines drawn in. The high end has all of them, drawn out, and
+        # whatever is bare, which may be a void as well as a land that was never wetted.
         self.lows_px = [max(void.area_px - _margin_px(void), 0) for void in self.voids if void.label == "defect"]
         self.counted_px = [finding.area_px for finding in findings if finding.counted]
-        self.highs_px = [void.area_px + _margin_px(void) for void in self.voids]
+        self.highs_px = [void.area_px + _margin_px(void) for void in self.voids] + self.bare_px
+
+    def share_pct(self, low_px: float, best_px: float, high_px: float) -> Interval:
+        """Areas as shares of the region, whose own area is in doubt too."""
+        area_px, doubt_px = self.site.area_px, self.site.area_uncertainty_px
+        high_pct = 100 * high_px / max(area_px - doubt_px, 1)
+        return Interval(max(100 * low_px / (area_px + doubt_px), 0.0), 100 * best_px / area_px, min(high_pct, 100.0))
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,10 +66,10 @@ def _ratio_pct(joint: Joint) -> Interval:
     area_px, best = joint.site.area_px, sum(joint.counted_px)
     guard_px = joint.guard_band_pp * area_px / 100
     sure = sum(void.area_px for void in joint.voids if void.label == "defect")
-    kept = sum(void.area_px for void in joint.voids)
+    kept = sum(void.area_px for void in joint.voids) + sum(joint.bare_px)
     # A later opinion may clear a counted void or confirm an uncounted one. The estimate stays inside all the same.
     low, high = min(sum(joint.lows_px), sure - guard_px, best), max(sum(joint.highs_px), kept + guard_px, best)
-    return Interval(max(100 * low / area_px, 0.0), 100 * best / area_px, min(100 * high / area_px, 100.0))
+    return joint.share_pct(low, best, high)
 
 
 def _largest_px(joint: Joint) -> tuple[float, float, float]:
@@ -72,7 +78,7 @@ def _largest_px(joint: Joint) -> tuple[float, float, float]:
 
 
 def _largest_pct(joint: Joint) -> Interval:
-    return Interval(*[min(100 * area_px / joint.site.area_px, 100.0) for area_px in _largest_px(joint)])
+    return joint.share_pct(*_largest_px(joint))
 
 
 def _diameter_px(joint: Joint) -> Interval:

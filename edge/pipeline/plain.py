@@ -1,9 +1,9 @@
 """Frozen dataclasses to and from the dicts of their JSON. Fields whose names start with `_` are left out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import fields, is_dataclass
 from enum import Enum
-from functools import cache
+from functools import cache, partial
 from types import NoneType, UnionType
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
@@ -41,9 +41,18 @@ def _converters(hint: Any) -> tuple[Convert | None, Convert | None]:
         return _converters(next(option for option in get_args(hint) if option is not NoneType))
     if get_origin(hint) is tuple:
         write, read = _converters(get_args(hint)[0])
-        return write and (lambda items: tuple(map(write, items))), (
-            lambda items: tuple(map(read, items))
-        ) if read else tuple
+        return write and partial(_each, write), partial(_each, read) if read else tuple
+    if get_origin(hint) is dict:
+        write, read = _converters(get_args(hint)[1])
+        return write and partial(_each_value, write), read and partial(_each_value, read)
     if isinstance(hint, type) and is_dataclass(hint):
         return to_plain, lambda plain: from_plain(hint, plain)
     return None, hint if isinstance(hint, type) and issubclass(hint, Enum) else None
+
+
+def _each(convert: Convert, items: Iterable[Any]) -> tuple[Any, ...]:
+    return tuple(map(convert, items))
+
+
+def _each_value(convert: Convert, items: dict[str, Any]) -> dict[str, Any]:
+    return {key: convert(item) for key, item in items.items()}

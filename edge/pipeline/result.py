@@ -1,10 +1,11 @@
 """What an inspection returns. Attribute names are the keys of the result JSON."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, Literal
 
 from accel.shapes import Box, Mask
+from edge.pipeline.measurement import Doubt as Doubt
 from edge.pipeline.measurement import Kind as Kind
 from edge.pipeline.measurement import Label as Label
 from edge.pipeline.measurement import Measurement
@@ -55,6 +56,9 @@ class Region:
     void_count: int
     crack_count: int
     verdict: Verdict
+    metrics: dict[str, Interval] = field(default_factory=dict, hash=False)
+    smallest_void_px: float | None = None
+    cut_by_frame: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,6 +139,7 @@ class Result:
     void_ratio_high_pct: float | None = None
     regions: tuple[Region, ...] = ()
     findings: tuple[Finding, ...] = ()
+    doubts: tuple[Doubt, ...] = ()
     note: Note
     degraded: tuple[Reason, ...] = ()
     trace: tuple[Step, ...] = ()
@@ -153,6 +158,11 @@ class Result:
 def outlines_of(result: Result) -> Outlines | None:
     """None for an ERROR, and for a result that travelled without its outlines."""
     return result._outlines
+
+
+def with_outlines(result: Result, outlines: Outlines | None) -> Result:
+    """With these outlines in place of its own, and without its measurement."""
+    return replace(result, _outlines=outlines, _measurement=None)
 
 
 def measurement_of(result: Result) -> Measurement | None:

@@ -7,7 +7,7 @@ from time import perf_counter
 
 from accel.core import Core, CpuCore
 from accel.scorer import Scorer, ScoringError
-from accel.shapes import Image
+from accel.shapes import Image, Shapes
 from edge.pipeline.account.account import account
 from edge.pipeline.engine import Engine, Scoring
 from edge.pipeline.image.check import check
@@ -77,14 +77,19 @@ def _steps(
     if scoring.scorer:
         found, scoring = _scored(picture, located, found, recipe, engine, scoring.scorer)
         trace.done("score")
-    doubts = account(picture, material, located, found, recipe)
+    doubts = [doubt.moved(*picture.origin) for doubt in account(picture, material, located, found, recipe)]
     candidates, shapes = measure(picture, located, found, recipe)
     measurement = Measurement(
         sites=sites_of(picture, located),
         candidates=candidates,
-        doubts=[doubt.moved(*picture.origin) for doubt in doubts],
+        doubts=doubts,
         scored_by="model" if scoring.scorer else "rule",
-        outlines=Outlines(frame.shape, located.shapes.moved(*picture.origin), shapes.moved(*picture.origin)),
+        outlines=Outlines(
+            frame.shape,
+            located.shapes.moved(*picture.origin),
+            shapes.moved(*picture.origin),
+            Shapes.joined([doubt.outline for doubt in doubts]),
+        ),
     )
     trace.done("measure")
     unjudged = Result(

@@ -15,7 +15,20 @@ from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 
 from accel.shapes import Shapes
-from edge.pipeline.result import Finding, Identity, LlmUse, Note, Outlines, Reason, Region, Result, Step, Verdict
+from edge.pipeline.result import (
+    Doubt,
+    Finding,
+    Identity,
+    Interval,
+    LlmUse,
+    Note,
+    Outlines,
+    Reason,
+    Region,
+    Result,
+    Step,
+    Verdict,
+)
 from edge.rpc.v1 import inspection_pb2 as pb
 from edge.station.advisory import Advisory
 from edge.station.records.record import Decision, Record
@@ -26,7 +39,7 @@ Convert = Callable[[Any], Any]
 _DATACLASSES: dict[str, type] = {
     "GetStatusResponse": Status,
     **{kind.__name__: kind for kind in (Advisory, Finding, Identity, LlmUse, Note, Reason, Region, Result, Step)},
-    **{kind.__name__: kind for kind in (Decision, Record)},
+    **{kind.__name__: kind for kind in (Decision, Doubt, Interval, Record)},
 }
 WIRE_VERDICTS = {verdict: pb.Verdict.Value(f"VERDICT_{verdict}") for verdict in Verdict}
 VERDICTS = {number: verdict for verdict, number in WIRE_VERDICTS.items()}
@@ -113,6 +126,8 @@ def _converters(field: FieldDescriptor) -> tuple[Convert | None, Convert | None]
     wire_type = field.message_type or field.enum_type
     if wire_type is None:
         return None, tuple if field.is_repeated else None
+    if field.message_type and field.message_type.GetOptions().map_entry:
+        return _map_converters(field.message_type.fields_by_name["value"])
     name = wire_type.name
     write, read = _SPECIAL.get(name) or (
         lambda value: _write(name, value),
@@ -123,17 +138,28 @@ def _converters(field: FieldDescriptor) -> tuple[Convert | None, Convert | None]
     return write, read
 
 
+def _map_converters(values: FieldDescriptor) -> tuple[Convert, Convert]:
+    """For a map of messages. The wire keeps no order, so it is read back sorted."""
+    write, read = _converters(values)
+    assert write and read
+    return (
+        lambda items: {key: write(item) for key, item in items.items()},
+        lambda items: {key: read(items[key]) for key in sorted(items)},
+    )
+
+
 def _write_outlines(outlines: Outlines) -> pb.Outlines:
     def write(shapes: Shapes) -> list[pb.Shape]:
         return [pb.Shape(runs=shapes[index].ravel().tolist()) for index in range(len(shapes))]
 
     height, width = outlines.frame_shape
-    return pb.Outlines(width=width, height=height, regions=write(outlines.regions), findings=write(outlines.findings))
+    regions, findings, doubts = map(write, (outlines.regions, outlines.findings, outlines.doubts))
+    return pb.Outlines(width=width, height=height, regions=regions, findings=findings, doubts=doubts)
 
 
 def _read_outlines(message: pb.Outlines) -> Outlines:
-    regions, findings = (
+    regions, findings, doubts = (
         Shapes.of([np.array(shape.runs, np.int32).reshape(-1, 3) for shape in shapes])
-        for shapes in (message.regions, message.findings)
+        for shapes in (message.regions, message.findings, message.doubts)
     )
-    return Outlines((message.height, message.width), regions, findings)
+    return Outlines((message.height, message.width), regions, findings, doubts)

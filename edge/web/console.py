@@ -10,7 +10,7 @@ from fastapi import Depends, HTTPException, Request
 
 from accel.shapes import Image
 from edge.pipeline.recipe import Recipe
-from edge.pipeline.result import Result
+from edge.pipeline.result import Result, with_outlines
 from edge.station.records.record import Record, RecordsError
 from edge.station.records.reinspect import Reinspector
 from edge.station.records.store import Records
@@ -70,8 +70,10 @@ class Console:
         with self.working():
             return self.station.try_out(pixels, recipe)
 
-    def inspect_again(self, record: Record, pixels: Image) -> Result:
-        """By the recipe and the model that it was recorded with, for the outlines."""
+    def outlined(self, record: Record, pixels: Image) -> Result:
+        """Its result with outlines. A record of format 1 has none, so it is inspected again as it was recorded."""
+        if measurement := self.records.measurement(record):
+            return with_outlines(record.result, measurement.outlines)
         assert self._reinspector
         with self.working():
             return self._reinspector.inspect(record.result, pixels)

@@ -18,7 +18,7 @@ from edge.web.console import Console, TheConsole
 from edge.web.picture import runs_of
 from edge.web.rendering import render
 
-# The latest frames that one export holds. Each is inspected again on the way.
+# The latest frames that one export holds.
 MAX_FRAMES = 5_000
 
 router = APIRouter()
@@ -93,4 +93,4 @@ def _zipped(console: Console, ids: list[int]) -> Iterator[bytes]:
 def _pictures(console: Console, record: Record) -> dict[str, Image]:
     if (pixels := console.records.image(record)) is None:
         raise SetupError("its image is no longer kept")
-    return {"images": pixels} | masks_of(record, console.inspect_again(record, pixels), pixels.shape)
+    return {"images": pixels} | masks_of(record, console.outlined(record, pixels), pixels.shape)

@@ -7,6 +7,7 @@ import numpy as np
 from fastapi import Response
 
 from accel.shapes import Box, Image, Runs
+from edge.pipeline.measurement import NO_SHAPES
 from edge.pipeline.result import Finding, Region, Result, outlines_of
 
 # A larger frame is shown shrunk, though it is measured whole. More would outgrow a laptop's canvas.
@@ -15,10 +16,11 @@ MAX_SHOWN_SIDE_PX = 4096
 
 @dataclass(frozen=True, slots=True)
 class Marks:
-    """Paths by region name and finding id. `exact` is false when some are only boxes."""
+    """Paths by region name, by finding id and after each doubt's message. `exact` is false when some are only boxes."""
 
     regions: dict[str, str]
     findings: dict[int, str]
+    doubts: list[tuple[str, str]]
     exact: bool
 
 
@@ -44,9 +46,12 @@ def runs_of(result: Result, fresh: Result | None) -> tuple[list[Runs | None], li
 
 def marks_of(result: Result, fresh: Result | None) -> Marks:
     regions, findings = runs_of(result, fresh)
+    shapes = outlines.doubts if fresh and (outlines := outlines_of(fresh)) else NO_SHAPES
+    drawn = {box: shapes[at] for at, box in enumerate(shapes.boxes())}
     return Marks(
         {region.name: _path(runs, region.box) for region, runs in zip(result.regions, regions, strict=True)},
         {finding.id: _path(runs, finding.box) for finding, runs in zip(result.findings, findings, strict=True)},
+        [(doubt.message, _path(drawn.get(box), box)) for doubt in result.doubts for box in doubt.boxes],
         all(runs is not None for runs in (*regions, *findings)),
     )
 

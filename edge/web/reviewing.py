@@ -89,12 +89,12 @@ def image(console: TheConsole, id: int) -> Response:
 
 
 def evidence(console: Console, record: Record) -> dict[str, Any]:
-    """What a page needs to draw a stored frame. Outlines are not stored, so the frame is inspected again."""
+    """What a page needs to draw a stored frame."""
     result, fresh, fault, has_image = record.result, None, None, False
     try:
         if (pixels := console.records.image(record)) is not None:
             has_image = True
-            fresh = None if result.verdict is Verdict.ERROR else console.inspect_again(record, pixels)
+            fresh = None if result.verdict is Verdict.ERROR else console.outlined(record, pixels)
     except (RecordsError, SetupError) as error:
         fault = str(error)
     recipe = console.stored_recipe(result.recipe.sha256) if result.recipe else None

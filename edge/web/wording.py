@@ -2,17 +2,14 @@
 
 from collections.abc import Iterable
 
+from edge.pipeline.judge.limits import WORST_FIRST
+from edge.pipeline.metrics import METRICS
 from edge.pipeline.recipe import Recipe, SomeLimits
 from edge.pipeline.result import Finding, Region, Verdict
 
 # Each key of a recipe's limits, with its name and unit.
 LIMITS = {
-    "void_ratio_pct": ("Void ratio", "%"),
-    "largest_void_pct": ("Largest void", "%"),
-    "void_count": ("Void count", ""),
-    "void_diameter_mm": ("Void diameter", "mm"),
-    "void_diameter_px": ("Void diameter", "px"),
-    "crack_count": ("Crack count", ""),
+    **{metric.key: (metric.title, metric.unit) for metric in METRICS},
     "guard_band_pp": ("Guard band", "pp"),
     "implausible_ratio_pct": ("Implausible above", "%"),
 }
@@ -23,7 +20,6 @@ _DROPPED = {
     "contrast_floor": "fainter than the recipe's contrast floor",
 }
 _LABELLERS = {"model": "the model", "llm": "the LLM", "band": "the contrast floor", "rule": "the rules"}
-_WORST_FIRST = (Verdict.FAIL, Verdict.REVIEW, Verdict.PASS)
 
 
 def limits(given: SomeLimits) -> list[str]:
@@ -39,6 +35,8 @@ def fate(finding: Finding) -> str:
         return f"Dropped: a false alarm, by {by} (confidence {finding.confidence:.2f})"
     if finding.dropped_by:
         return f"Dropped: {_DROPPED.get(finding.dropped_by, finding.dropped_by)}"
+    if finding.kind == "bare":
+        return "Too little material, and not outlined as a void: only in the high end"
     if finding.label == "uncertain":
         counted = "counted" if finding.counted else "only in the high end" if finding.kind == "void" else "kept"
         return f"Uncertain, {counted}: scored {finding.score:.2f} by {by}"
@@ -51,11 +49,11 @@ def look(finding: Finding) -> str:
     """The class that it is drawn by."""
     if finding.dropped_by:
         return "dropped"
-    return "crack" if finding.kind == "crack" else "uncertain" if finding.label == "uncertain" else "void"
+    return finding.kind if finding.kind != "void" else "uncertain" if finding.label == "uncertain" else "void"
 
 
 def worst_first(regions: Iterable[Region]) -> list[Region]:
-    return sorted(regions, key=lambda region: (_WORST_FIRST.index(region.verdict), -region.void_ratio_pct))
+    return sorted(regions, key=lambda region: (WORST_FIRST.index(region.verdict), -region.void_ratio_pct))
 
 
 def telling_first(findings: Iterable[Finding], regions: Iterable[Region]) -> list[Finding]:

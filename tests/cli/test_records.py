@@ -17,11 +17,12 @@ from edge.cli.connection import Connection
 from edge.cli.main import app
 from edge.cli.status import status
 from edge.files.images import read_frame
-from edge.pipeline.recipe import load_recipe
+from edge.pipeline.recipe import built_in_text, load_recipe
 from edge.station.recipes import load_recipes
 from edge.station.records.recorder import Recorder
 from edge.station.records.store import Place, Records
 from edge.station.station import Station
+from tests.pipeline.drawing import part, shot
 from tests.station.gate import wait_until
 from tests.station.line import PATIENCE_S, Serve
 from tests.station.parts import BAD, DOUBTFUL, GOOD
@@ -119,7 +120,7 @@ def test_mistakes_are_refused_with_their_cause(data, tmp_path):
         (["export", "--data", data, "--csv", data / "records.sqlite"], "would overwrite"),
         (["export", "--data", data, "--out", data], "is not empty"),
         (["replay", "--data", data, "--model", tmp_path / "gone.onnx"], "no such file"),
-        (["replay", "--data", data, "--serial", "S1"], "--keep-all-images"),
+        (["replay", "--data", data, "--serial", "unknown"], "no stored frame matches"),
         (["replay", "--data", data, "--cluster", "no address"], "cannot reach a Dask scheduler"),
     ]:
         ran = run(*arguments)
@@ -129,9 +130,10 @@ def test_mistakes_are_refused_with_their_cause(data, tmp_path):
 def test_replay_reproduces_the_measurements_and_changes_no_record(data):
     stored = lines_of(run("export", "--data", data, "--json"))
     replayed = run("replay", "--data", data, "--json")
-    assert replayed.exit_code == 0 and [line["replay"]["change"] for line in lines_of(replayed)] == ["none"] * 2
+    assert replayed.exit_code == 0 and [line["replay"]["change"] for line in lines_of(replayed)] == ["none"] * 3
+    assert [line["replay"]["basis"] for line in lines_of(replayed)] == ["measurement", "image", "image"]
     blank = {"record": None, "replay": None}
-    assert [line | blank for line in lines_of(replayed)] == [line | blank for line in stored[1:3]]
+    assert [line | blank for line in lines_of(replayed)] == [line | blank for line in stored[:3]]
     assert lines_of(run("export", "--data", data, "--json")) == stored
 
 
@@ -139,7 +141,20 @@ def test_replay_with_another_recipe_lists_the_verdicts_that_would_change(data, l
     ran = run("replay", "--data", data, "--recipe", lenient)
     assert ran.exit_code == 1 and "1 with another verdict (1 REVIEW to PASS)" in ran.stdout
     assert re.findall(r"^ +(\d+) +(\w+) .*?% +(\w+)", ran.stdout, re.MULTILINE) == [("3", "REVIEW", "PASS")]
-    assert [line["model"] for line in lines_of(run("replay", "--data", data, "--rules-only", "--json"))] == [None] * 2
+    assert [line["model"] for line in lines_of(run("replay", "--data", data, "--rules-only", "--json"))] == [None] * 3
+
+
+def test_replay_under_a_stricter_limit_fails_the_passed_part_that_kept_no_image(tmp_path):
+    record(tmp_path / "data", [Frame(shot(part((90, 90, 16, 16))), serial="passed")])
+    (tmp_path / "strict.toml").write_text(built_in_text("part").replace("void_ratio_pct = 1.5", "void_ratio_pct = 0.5"))
+    ran = run("replay", "--data", tmp_path / "data", "--recipe", tmp_path / "strict.toml")
+    assert ran.exit_code == 1 and "(1 PASS to FAIL)" in ran.stdout and "1 of them kept no image" in ran.stdout
+
+
+def test_replay_that_needs_an_image_which_is_not_kept_does_not_look_complete(tmp_path):
+    record(tmp_path, [Frame(GOOD)])
+    ran = run("replay", "--data", tmp_path, "--recipe", "pad")
+    assert ran.exit_code == 2 and "1 frame: 1 not replayed" in ran.stdout and "its image is not kept" in ran.stdout
 
 
 def test_replay_reports_a_damaged_image_and_goes_on(tmp_path):

@@ -1,9 +1,15 @@
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from edge.files.csv_table import COLUMNS
+from edge.pipeline.measurement import Doubt, Site
+from edge.pipeline.metrics import METRICS
+from edge.web import wording
 from tests.pipeline.drawing import codes, inspect, part, shot
-from tests.pipeline.judging import interval, judged, void
+from tests.pipeline.judging import PART, interval, judged, void
 
 
 @pytest.mark.parametrize(
@@ -104,3 +110,57 @@ def test_note_and_trace_tell_what_happened():
     assert result.note.text.startswith("FAIL: part: 2.50 % void is over the 1.50 % limit. Measured 2.50 % void")
     steps = ["check", "locate", "detect", "measure", "classify", "rules", "decide", "report"]
     assert [step.step for step in result.trace] == steps
+
+
+TWO = (PART, Site("other", (200, 0, 300, 100), 10_000))
+
+
+@pytest.mark.parametrize(
+    ("doubt", "verdict", "of_regions"),
+    [
+        (Doubt("odd", ""), "FAIL", ["FAIL", "PASS"]),
+        (Doubt("odd", "", ("part",)), "FAIL", ["FAIL", "PASS"]),
+        (Doubt("odd", "", ("other",)), "FAIL", ["FAIL", "REVIEW"]),
+        (Doubt("odd", "", ("other",), unsound=True), "FAIL", ["FAIL", "REVIEW"]),
+        (Doubt("odd", "", ("part",), unsound=True), "REVIEW", ["REVIEW", "PASS"]),
+        (Doubt("odd", "", unsound=True), "REVIEW", ["REVIEW", "REVIEW"]),
+    ],
+)
+def test_sure_fail_stays_unless_its_own_region_is_unsound_and_no_doubt_passes(doubt, verdict, of_regions):
+    result = judged([void(300)], sites=TWO, doubts=[doubt])
+    assert (result.verdict, [region.verdict for region in result.regions]) == (verdict, of_regions)
+    assert (result.doubts, sorted(codes(result))) == ((doubt,), ["odd", "ratio_over_limit"])
+    assert judged([], sites=TWO, doubts=[doubt]).verdict == "REVIEW"
+
+
+def test_bare_area_is_only_in_the_high_end_and_no_rule_drops_it():
+    result = judged(
+        [void(100), void(100, kind="bare", cut=True)], "limits.void_ratio_pct = 1.5\nrules.drop_touching_border = true"
+    )
+    assert (result.verdict, codes(result), interval(result)) == ("REVIEW", ["bare_area", "ratio_near_limit"], (1, 1, 2))
+
+
+def test_doubt_in_the_outline_widens_the_interval():
+    result = judged([void(1000)], sites=[replace(PART, area_uncertainty_px=2000)])
+    assert interval(result) == (8.3333, 10, 12.5)
+
+
+@pytest.mark.parametrize(("smallest_void_px", "reasons"), [(4, []), (5, ["low_sensitivity"])])
+def test_pass_needs_the_voids_that_could_hide_to_stay_within_the_limit(smallest_void_px, reasons):
+    assert codes(judged([void(100)], sites=[replace(PART, smallest_void_px=smallest_void_px)])) == reasons
+
+
+def test_region_may_run_out_of_the_frame_unless_the_recipe_says_otherwise():
+    cut = [replace(PART, cut_by_frame=True)]
+    result = judged([], sites=cut)
+    assert result.verdict == "PASS" and result.regions[0].cut_by_frame and "shows only part of part" in result.note.text
+    assert codes(judged([], "limits.void_count = 0\nrules.review_cut_by_frame = true", cut)) == ["cut_by_frame"]
+
+
+@pytest.mark.parametrize("metric", METRICS, ids=lambda metric: metric.key)
+def test_every_metric_is_a_recipe_key_a_value_a_column_and_a_field(metric):
+    result = judged(
+        [void(300), void(kind="crack")], f"mm_per_px = 0.1\nlimits.{metric.key} = {'0.1' if metric.unit else 0}"
+    )
+    assert codes(result) == [f"{metric.code}_over_limit"] and result.regions[0].metrics[metric.key].low > 0
+    assert f"region_{metric.key}" in COLUMNS and wording.LIMITS[metric.key] == (metric.title, metric.unit)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge.pipeline import result as types
-from edge.pipeline.result import Finding, Identity, LlmUse, Note, Reason, Region, Result, Step, Verdict
+from edge.pipeline.result import Doubt, Finding, Identity, Interval, LlmUse, Note, Reason, Region, Result, Step, Verdict
 from edge.rpc.results import result_from_wire, result_to_wire
 from edge.rpc.v1 import inspection_pb2 as pb
 from edge.station.advisory import Advisory
@@ -30,12 +30,14 @@ def few(kind, **special):
     return st.lists(any_of(kind, **special), max_size=2).map(tuple)
 
 
+METRICS = st.dictionaries(TEXT, any_of(Interval), max_size=2).map(lambda items: dict(sorted(items.items())))
 RESULTS = any_of(
     Result,
     captured_at=st.none() | st.datetimes(timezones=st.just(UTC)).map(lambda time: time.isoformat()),
     reasons=few(Reason),
     degraded=few(Reason),
-    regions=few(Region, box=BOX),
+    regions=few(Region, box=BOX, metrics=METRICS),
+    doubts=few(Doubt, regions=st.lists(TEXT, max_size=2).map(tuple), boxes=st.lists(BOX, max_size=2).map(tuple)),
     findings=few(Finding, box=BOX),
     trace=few(Step),
     note=any_of(Note),
@@ -48,7 +50,7 @@ RESULTS = any_of(
 @given(RESULTS)
 def test_any_result_is_stored_and_read_back_unchanged(result):
     assert unpacked(Result, packed(result)) == result
-    assert result.to_dict() | {"_outlines": None, "_measurement": None} == asdict(result)
+    assert result.to_dict() == asdict(result, dict_factory=lambda pairs: {k: v for k, v in pairs if k[0] != "_"})
 
 
 @given(RESULTS)
@@ -58,10 +60,12 @@ def test_any_result_crosses_the_wire_with_its_json_unchanged(result):
     assert json.dumps(arrived.to_dict()) == json.dumps(result.to_dict())
 
 
-@pytest.mark.parametrize("name", ["Result", "Region", "Finding", "Reason", "Note", "Step", "Identity", "LlmUse"])
+@pytest.mark.parametrize(
+    "name", ["Result", "Region", "Finding", "Reason", "Note", "Step", "Identity", "LlmUse", "Doubt", "Interval"]
+)
 def test_message_has_the_same_fields_as_its_dataclass(name):
     on_wire = set(getattr(pb, name).DESCRIPTOR.fields_by_name)
-    assert on_wire == {field.name.lstrip("_") for field in fields(getattr(types, name))} - {"measurement"}
+    assert on_wire == {field.name.lstrip("_") for field in fields(getattr(types, name))} - {"measurement", "outline"}
 
 
 @pytest.mark.parametrize("kind", [Advisory, Decision, Record])

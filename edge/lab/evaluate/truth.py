@@ -9,7 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from accel.shapes import Mask
-from edge.pipeline.recipe import Limits
+from edge.pipeline.judge.classify import classify
+from edge.pipeline.judge.decide import decide
+from edge.pipeline.judge.rules import apply_rules
+from edge.pipeline.measurement import Candidate, Kind, Measurement, Site
+from edge.pipeline.recipe import Limits, Recipe
 
 Boxes: TypeAlias = NDArray[np.int64]
 """(n, 4) rows of x0, y0, x1, y1, half-open."""
@@ -46,32 +50,30 @@ def labelled_void_boxes(voids: Mask) -> Boxes:
 def over_a_limit(
     limits: Sequence[Limits], mm_per_px: float | None, regions: Pieces, voids: Mask, cracks: Mask | None
 ) -> bool:
-    """Whether any labelled region breaks any of its own limits. Diameters are those of a disc of equal area."""
-    count, (owners, areas_px) = len(limits), _pieces_by_region(voids, regions)
-    largest_px = np.zeros(count)
-    np.maximum.at(largest_px, owners, areas_px)
-    diameter_px = 2 * np.sqrt(largest_px / np.pi)
-    readings: dict[str, NDArray[Any]] = {
-        "void_ratio_pct": regions.cover_pct(voids),
-        "largest_void_pct": 100 * largest_px / regions.areas_px,
-        "void_count": np.bincount(owners, minlength=count),
-        "void_diameter_px": diameter_px,
-        "void_diameter_mm": diameter_px * (mm_per_px or 0),
-    }
+    """Whether any labelled region breaks any of its own limits, by the metrics that judge a frame."""
+    sizes = zip(regions.boxes.tolist(), regions.areas_px.tolist(), strict=True)
+    sites = [Site(str(index), tuple(box), area_px) for index, (box, area_px) in enumerate(sizes)]
+    candidates = _as_candidates(voids, "void", regions)
     if cracks is not None:
-        readings["crack_count"] = np.bincount(_pieces_by_region(cracks, regions)[0], minlength=count)
-    pairs = (
-        (getattr(own, key), value)
-        for key, values in readings.items()
-        for own, value in zip(limits, values, strict=True)
+        candidates += _as_candidates(cracks, "crack", regions)
+    ruleless = Recipe(format=1, name="labels", mm_per_px=mm_per_px, limits=Limits.model_validate({"void_count": 0}))
+    findings = apply_rules(candidates, classify(candidates, ruleless.rules, "rule"), ruleless)
+    read = decide(Measurement(sites), findings, ruleless).regions
+    return any(
+        region.metrics[metric.key].best > limit
+        for region, own in zip(read, limits, strict=True)
+        for metric, limit in own.in_force
+        if metric.key in region.metrics
     )
-    return any(limit is not None and value > limit for limit, value in pairs)
 
 
-def _pieces_by_region(mask: Mask, regions: Pieces) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """For each piece of the mask inside the regions: the index of its region, and its area."""
+def _as_candidates(mask: Mask, kind: Kind, regions: Pieces) -> list[Candidate]:
+    """Each piece of the mask inside the regions, as a sure candidate with an exact outline."""
     inside = (mask > 0) & (regions.labels > 0)
     pieces = Pieces.of(inside.view(np.uint8))
     owners = np.zeros(len(pieces.boxes), np.int64)
     owners[pieces.labels[inside] - 1] = regions.labels[inside] - 1
-    return owners, pieces.areas_px
+    return [
+        Candidate(str(owner), kind, tuple(box), area_px, 1, 0, 0, 0, 0, 0, cut_by_frame=False, score=1)
+        for owner, box, area_px in zip(owners.tolist(), pieces.boxes.tolist(), pieces.areas_px.tolist(), strict=True)
+    ]

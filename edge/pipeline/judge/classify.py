@@ -24,6 +24,8 @@ def classify(candidates: Sequence[Candidate], rules: Rules, scored_by: str) -> l
 def _call(candidate: Candidate, rules: Rules, scored_by: str) -> Call:
     if candidate.kind == "cut_out":
         return Call("false_alarm", 1.0, "rule", likely=False)
+    if candidate.kind == "bare":
+        return Call("uncertain", 0.0, "rule", likely=False)
     if rules.classifier == "band":
         likely = candidate.contrast_8bit >= rules.contrast_floor
         return Call("defect" if likely else "false_alarm", 1.0, "band", likely)

@@ -45,6 +45,7 @@ def judge_findings(
         void_ratio_high_pct=ratio.high if ratio else None,
         regions=decision.regions,
         findings=tuple(findings),
+        doubts=tuple(measurement.doubts),
         note=note,
         recipe=recipe.identity,
         _outlines=measurement.outlines,

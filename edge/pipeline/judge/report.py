@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from edge.pipeline.judge.decide import Decision
+from edge.pipeline.measurement import listed
 from edge.pipeline.result import Finding, Note
 
 # A note is read at the line. The result lists every reason.
@@ -30,6 +31,8 @@ def report(decision: Decision, findings: Sequence[Finding]) -> Note:
         sentences.append(f"Also found {_some(cracks, 'crack')}, not in the ratio.")
     if cut := sum(void.cut_by_frame for void in voids):
         sentences.append(f"The frame's edge cuts {_some(cut, 'void')}.")
+    if cut_regions := [region.name for region in decision.regions if region.cut_by_frame]:
+        sentences.append(f"The frame shows only part of {listed(cut_regions)}.")
     return Note(" ".join(sentences))
 
 

@@ -20,6 +20,8 @@ def apply_rules(candidates: Sequence[Candidate], calls: list[Call], recipe: Reci
 def _dropped_by(candidate: Candidate, call: Call, box_area_px: int, rules: Rules) -> str | None:
     if candidate.kind == "cut_out":
         return "cut_out"
+    if candidate.kind == "bare":
+        return None
     if rules.drop_touching_border and candidate.cut_by_frame:
         return "drop_touching_border"
     if box_area_px < rules.min_box_area_px:

@@ -26,7 +26,7 @@ def _statements(result: Result) -> Iterator[str]:
         yield f"Of {len(result.regions)} regions, {len(flagged)} regions need attention."
     voids, cracks = (sum(getattr(region, key) for region in result.regions) for key in ("void_count", "crack_count"))
     yield f"The void count is {voids} and the crack count is {cracks}."
-    kept = [finding for finding in result.findings if not finding.dropped_by]
+    kept = [finding for finding in result.findings if not finding.dropped_by and finding.kind != "bare"]
     kept.sort(key=lambda finding: (finding.region not in flagged, -finding.area_px))
     yield from map(_statement, kept[:MAX_LISTED])
 

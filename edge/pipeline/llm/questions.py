@@ -32,7 +32,7 @@ def findings_to_ask(result: Result, measurement: Measurement, recipe: Recipe) ->
     if recipe.llm.classify == "off":
         return []
     if recipe.llm.classify == "all":
-        chosen = [finding for finding in result.findings if finding.kind != "cut_out"]
+        chosen = [finding for finding in result.findings if finding.kind in ("void", "crack")]
     else:
         chosen = _decisive(result, measurement, recipe)
     return sorted(chosen, key=lambda finding: (bool(finding.dropped_by), -finding.area_px))
@@ -68,7 +68,8 @@ def _decisive(result: Result, measurement: Measurement, recipe: Recipe) -> list[
 
 
 def _could_count(finding: Finding, recipe: Recipe) -> bool:
-    limited = finding.kind == "void" or recipe.limits_for(finding.region).crack_count is not None
+    cracks = recipe.limits_for(finding.region).crack_count is not None
+    limited = finding.kind == "void" or (finding.kind == "crack" and cracks)
     return limited and finding.label == "uncertain" and not finding.dropped_by
 
 

@@ -49,6 +49,7 @@ class Rules(Table):
     critical_box_area_px: Count = 250
     min_confidence: Annotated[float, Field(ge=0, le=1)] = 0.6
     review_uncertain: bool = False
+    review_cut_by_frame: bool = False
     max_survivors: Count | None = None
 
     @model_validator(mode="after")

@@ -1001,6 +1001,7 @@ class Result(_message.Message):
     DEVICE_FIELD_NUMBER: _builtins.int
     LLM_FIELD_NUMBER: _builtins.int
     OUTLINES_FIELD_NUMBER: _builtins.int
+    DOUBTS_FIELD_NUMBER: _builtins.int
     format: _builtins.int
     """The version of the result JSON that this message mirrors."""
     id: _builtins.str
@@ -1069,6 +1070,10 @@ class Result(_message.Message):
     def outlines(self) -> Global___Outlines:
         """Set when the frame asked for it and was inspected."""
 
+    @_builtins.property
+    def doubts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Doubt]:
+        """What stands between the frame and a pass, whatever the limits. Each is among the reasons too."""
+
     def __init__(
         self,
         *,
@@ -1095,10 +1100,11 @@ class Result(_message.Message):
         device: _builtins.str = ...,
         llm: Global___LlmUse | None = ...,
         outlines: Global___Outlines | None = ...,
+        doubts: _abc.Iterable[Global___Doubt] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_camera", b"_camera", "_lot", b"_lot", "_serial", b"_serial", "_void_ratio_high_pct", b"_void_ratio_high_pct", "_void_ratio_low_pct", b"_void_ratio_low_pct", "_void_ratio_pct", b"_void_ratio_pct", "camera", b"camera", "captured_at", b"captured_at", "llm", b"llm", "lot", b"lot", "model", b"model", "note", b"note", "outlines", b"outlines", "recipe", b"recipe", "serial", b"serial", "void_ratio_high_pct", b"void_ratio_high_pct", "void_ratio_low_pct", b"void_ratio_low_pct", "void_ratio_pct", b"void_ratio_pct"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_camera", b"_camera", "_lot", b"_lot", "_serial", b"_serial", "_void_ratio_high_pct", b"_void_ratio_high_pct", "_void_ratio_low_pct", b"_void_ratio_low_pct", "_void_ratio_pct", b"_void_ratio_pct", "camera", b"camera", "captured_at", b"captured_at", "degraded", b"degraded", "device", b"device", "findings", b"findings", "format", b"format", "id", b"id", "llm", b"llm", "lot", b"lot", "model", b"model", "note", b"note", "outlines", b"outlines", "page", b"page", "reasons", b"reasons", "recipe", b"recipe", "regions", b"regions", "serial", b"serial", "source", b"source", "trace", b"trace", "verdict", b"verdict", "void_ratio_high_pct", b"void_ratio_high_pct", "void_ratio_low_pct", b"void_ratio_low_pct", "void_ratio_pct", b"void_ratio_pct"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_camera", b"_camera", "_lot", b"_lot", "_serial", b"_serial", "_void_ratio_high_pct", b"_void_ratio_high_pct", "_void_ratio_low_pct", b"_void_ratio_low_pct", "_void_ratio_pct", b"_void_ratio_pct", "camera", b"camera", "captured_at", b"captured_at", "degraded", b"degraded", "device", b"device", "doubts", b"doubts", "findings", b"findings", "format", b"format", "id", b"id", "llm", b"llm", "lot", b"lot", "model", b"model", "note", b"note", "outlines", b"outlines", "page", b"page", "reasons", b"reasons", "recipe", b"recipe", "regions", b"regions", "serial", b"serial", "source", b"source", "trace", b"trace", "verdict", b"verdict", "void_ratio_high_pct", b"void_ratio_high_pct", "void_ratio_low_pct", b"void_ratio_low_pct", "void_ratio_pct", b"void_ratio_pct"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__camera: _TypeAlias = _typing.Literal["camera"]  # noqa: Y015
     _WhichOneofArgType__camera: _TypeAlias = _typing.Literal["_camera", b"_camera"]  # noqa: Y015
@@ -1126,6 +1132,78 @@ class Result(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__void_ratio_pct) -> _WhichOneofReturnType__void_ratio_pct | None: ...
 
 Global___Result: _TypeAlias = Result  # noqa: Y015
+
+@_typing.final
+class Doubt(_message.Message):
+    """Something that was not measured or cannot be explained."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CODE_FIELD_NUMBER: _builtins.int
+    MESSAGE_FIELD_NUMBER: _builtins.int
+    REGIONS_FIELD_NUMBER: _builtins.int
+    UNSOUND_FIELD_NUMBER: _builtins.int
+    BOXES_FIELD_NUMBER: _builtins.int
+    code: _builtins.str
+    """As in Reason."""
+    message: _builtins.str
+    """As in Reason."""
+    unsound: _builtins.bool
+    """Whether their readings, or all of the frame's, cannot be trusted, so that they cannot fail either."""
+    @_builtins.property
+    def regions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The names of the regions that it is about. Empty when it is about the frame."""
+
+    @_builtins.property
+    def boxes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Box]:
+        """Where it lies. Empty when it has no one place."""
+
+    def __init__(
+        self,
+        *,
+        code: _builtins.str = ...,
+        message: _builtins.str = ...,
+        regions: _abc.Iterable[_builtins.str] | None = ...,
+        unsound: _builtins.bool = ...,
+        boxes: _abc.Iterable[Global___Box] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["boxes", b"boxes", "code", b"code", "message", b"message", "regions", b"regions", "unsound", b"unsound"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Doubt: _TypeAlias = Doubt  # noqa: Y015
+
+@_typing.final
+class Interval(_message.Message):
+    """A best estimate, and the least and most that the quantity may be."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LOW_FIELD_NUMBER: _builtins.int
+    BEST_FIELD_NUMBER: _builtins.int
+    HIGH_FIELD_NUMBER: _builtins.int
+    low: _builtins.float
+    """The low end."""
+    best: _builtins.float
+    """The estimate."""
+    high: _builtins.float
+    """The high end."""
+    def __init__(
+        self,
+        *,
+        low: _builtins.float = ...,
+        best: _builtins.float = ...,
+        high: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["best", b"best", "high", b"high", "low", b"low"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Interval: _TypeAlias = Interval  # noqa: Y015
 
 @_typing.final
 class Reason(_message.Message):
@@ -1193,6 +1271,27 @@ class Region(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class MetricsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Interval: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___Interval | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     NAME_FIELD_NUMBER: _builtins.int
     BOX_FIELD_NUMBER: _builtins.int
     AREA_PX_FIELD_NUMBER: _builtins.int
@@ -1204,6 +1303,9 @@ class Region(_message.Message):
     VOID_COUNT_FIELD_NUMBER: _builtins.int
     CRACK_COUNT_FIELD_NUMBER: _builtins.int
     VERDICT_FIELD_NUMBER: _builtins.int
+    METRICS_FIELD_NUMBER: _builtins.int
+    SMALLEST_VOID_PX_FIELD_NUMBER: _builtins.int
+    CUT_BY_FRAME_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Unique in the frame."""
     area_px: _builtins.int
@@ -1224,9 +1326,17 @@ class Region(_message.Message):
     """How many cracks the region has."""
     verdict: Global___Verdict.ValueType
     """The verdict on this region."""
+    smallest_void_px: _builtins.float
+    """The diameter of the smallest void that its noise and texture would let show."""
+    cut_by_frame: _builtins.bool
+    """Whether it runs out of the frame."""
     @_builtins.property
     def box(self) -> Global___Box:
         """Bounds the region."""
+
+    @_builtins.property
+    def metrics(self) -> _containers.MessageMap[_builtins.str, Global___Interval]:
+        """Every quantity that a recipe can limit, by its key there."""
 
     def __init__(
         self,
@@ -1242,14 +1352,22 @@ class Region(_message.Message):
         void_count: _builtins.int = ...,
         crack_count: _builtins.int = ...,
         verdict: Global___Verdict.ValueType = ...,
+        metrics: _abc.Mapping[_builtins.str, Global___Interval] | None = ...,
+        smallest_void_px: _builtins.float | None = ...,
+        cut_by_frame: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_area_mm2", b"_area_mm2", "area_mm2", b"area_mm2", "box", b"box"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_area_mm2", b"_area_mm2", "_smallest_void_px", b"_smallest_void_px", "area_mm2", b"area_mm2", "box", b"box", "smallest_void_px", b"smallest_void_px"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_area_mm2", b"_area_mm2", "area_mm2", b"area_mm2", "area_px", b"area_px", "box", b"box", "crack_count", b"crack_count", "largest_void_pct", b"largest_void_pct", "name", b"name", "verdict", b"verdict", "void_count", b"void_count", "void_ratio_high_pct", b"void_ratio_high_pct", "void_ratio_low_pct", b"void_ratio_low_pct", "void_ratio_pct", b"void_ratio_pct"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_area_mm2", b"_area_mm2", "_smallest_void_px", b"_smallest_void_px", "area_mm2", b"area_mm2", "area_px", b"area_px", "box", b"box", "crack_count", b"crack_count", "cut_by_frame", b"cut_by_frame", "largest_void_pct", b"largest_void_pct", "metrics", b"metrics", "name", b"name", "smallest_void_px", b"smallest_void_px", "verdict", b"verdict", "void_count", b"void_count", "void_ratio_high_pct", b"void_ratio_high_pct", "void_ratio_low_pct", b"void_ratio_low_pct", "void_ratio_pct", b"void_ratio_pct"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__area_mm2: _TypeAlias = _typing.Literal["area_mm2"]  # noqa: Y015
     _WhichOneofArgType__area_mm2: _TypeAlias = _typing.Literal["_area_mm2", b"_area_mm2"]  # noqa: Y015
+    _WhichOneofReturnType__smallest_void_px: _TypeAlias = _typing.Literal["smallest_void_px"]  # noqa: Y015
+    _WhichOneofArgType__smallest_void_px: _TypeAlias = _typing.Literal["_smallest_void_px", b"_smallest_void_px"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__area_mm2) -> _WhichOneofReturnType__area_mm2 | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__smallest_void_px) -> _WhichOneofReturnType__smallest_void_px | None: ...
 
 Global___Region: _TypeAlias = Region  # noqa: Y015
 
@@ -1286,7 +1404,7 @@ class Finding(_message.Message):
     region: _builtins.str
     """The name of its region."""
     kind: _builtins.str
-    """"void", "crack" or "cut_out"."""
+    """"void", "crack", "cut_out" or "bare"."""
     area_px: _builtins.int
     """Pixels inside its outline."""
     area_mm2: _builtins.float
@@ -1494,6 +1612,7 @@ class Outlines(_message.Message):
     HEIGHT_FIELD_NUMBER: _builtins.int
     REGIONS_FIELD_NUMBER: _builtins.int
     FINDINGS_FIELD_NUMBER: _builtins.int
+    DOUBTS_FIELD_NUMBER: _builtins.int
     width: _builtins.int
     """The frame's width."""
     height: _builtins.int
@@ -1506,6 +1625,10 @@ class Outlines(_message.Message):
     def findings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Shape]:
         """In the order of Result.findings."""
 
+    @_builtins.property
+    def doubts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Shape]:
+        """One for each box of Result.doubts, in their order."""
+
     def __init__(
         self,
         *,
@@ -1513,10 +1636,11 @@ class Outlines(_message.Message):
         height: _builtins.int = ...,
         regions: _abc.Iterable[Global___Shape] | None = ...,
         findings: _abc.Iterable[Global___Shape] | None = ...,
+        doubts: _abc.Iterable[Global___Shape] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["findings", b"findings", "height", b"height", "regions", b"regions", "width", b"width"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["doubts", b"doubts", "findings", b"findings", "height", b"height", "regions", b"regions", "width", b"width"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

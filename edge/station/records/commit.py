@@ -9,10 +9,11 @@ from typing import Any
 
 from sqlalchemy import Connection, insert, select
 
-from edge.pipeline.result import Result, Verdict
+from edge.pipeline.result import Result, Verdict, measurement_of
 from edge.station.records import schema
 from edge.station.records.database import Database
 from edge.station.records.entry import Entry, Receipt
+from edge.station.records.measurements import pack_measurement
 from edge.station.records.schema import COUNTS, hour_of, indexed, packed, records, tallies, unpacked
 
 _COUNTED_IN = {Verdict.PASS: "passed", Verdict.FAIL: "failed", Verdict.REVIEW: "review", Verdict.ERROR: "errors"}
@@ -27,7 +28,8 @@ class Committer:
         self._stored_hashes: set[str] = set()
         # Building a statement costs more than running it.
         self._add_records = database.insert(records).on_conflict_do_nothing().returning(records.c.key, records.c.id)
-        self._add_to = {table: insert(table) for table in (schema.images, schema.open_reviews, schema.outbox)}
+        derived = (schema.measurements, schema.images, schema.open_reviews, schema.outbox)
+        self._add_to = {table: insert(table) for table in derived}
         tally = database.insert(tallies)
         sums = {name: tallies.c[name] + tally.excluded[name] for name in COUNTS}
         self._add_tallies = tally.on_conflict_do_update(
@@ -95,9 +97,15 @@ class Committer:
             for id, entry in added.items()
             if entry.image_bytes
         ]
+        measurements = [
+            {"record_id": id, "content": pack_measurement(measurement)}
+            for id, entry in added.items()
+            if (measurement := measurement_of(entry.result))
+        ]
         reviews = [{"record_id": id} for id, entry in added.items() if entry.result.verdict is Verdict.REVIEW]
         unpublished = [{"record_id": id} for id in added] if self._publish else []
         for statement, rows in (
+            (self._add_to[schema.measurements], measurements),
             (self._add_to[schema.images], images),
             (self._add_to[schema.open_reviews], reviews),
             (self._add_to[schema.outbox], unpublished),
@@ -136,7 +144,7 @@ def _stored(connection: Connection, keys: list[bytes]) -> dict[bytes, Receipt]:
 
 
 def _repeat(stored: Receipt, entry: Entry) -> Receipt:
-    """Outlines are not stored, but those just found will do where they are of the same things."""
+    """The outlines just found save reading the stored ones, where they are of the same things."""
     old, new = stored.result, entry.result
     same = (old.regions, old.findings) == (new.regions, new.findings)
     return replace(stored, result=replace(old, _outlines=new._outlines)) if same else stored

@@ -27,7 +27,7 @@ from edge.pipeline.plain import from_plain, to_plain
 
 T = TypeVar("T")
 
-REVISION = "0002"
+REVISION = "0003"
 # Three labels share one entry of an index, and PostgreSQL refuses entries over 2,704 bytes.
 MAX_INDEXED_CHARS = 200
 COUNTS = ("passed", "failed", "review", "errors", "accepted", "rejected", "regions", "regions_failed", "regions_review")
@@ -103,6 +103,8 @@ images = Table(
     _required("kept_since", UtcTime),
     Index("images_by_age", "kept_since"),
 )
+# An ERROR has none, and neither has a record of format 1.
+measurements = Table("measurements", metadata, _of_record(), _required("content", LargeBinary))
 open_reviews = Table("open_reviews", metadata, _of_record())
 # The primary key is what stops two reviewers, on any two stations, from both making decision number n.
 decisions = Table(

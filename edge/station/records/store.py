@@ -10,11 +10,13 @@ from sqlalchemy import Select, Table, func, select
 
 from accel.shapes import Image
 from edge.pipeline.errors import SetupError
+from edge.pipeline.measurement import Measurement
 from edge.pipeline.recipe import Recipe
 from edge.station.records import finding, schema
 from edge.station.records.database import Database
 from edge.station.records.deciding import append_decision
 from edge.station.records.images import ImageStore
+from edge.station.records.measurements import unpack_measurement
 from edge.station.records.record import Decision, DecisionError, Outcome, Point, Query, Record, RecordsError, Tally
 
 DATABASE_FILE = "records.sqlite"
@@ -145,6 +147,12 @@ class Records:
         with self.database.reading() as connection:
             name: str | None = connection.scalar(select(schema.images.c.name).filter_by(record_id=record.id))
         return name
+
+    def measurement(self, record: Record) -> Measurement | None:
+        """None for an ERROR, and for a record of format 1."""
+        with self.database.reading() as connection:
+            content = connection.scalar(select(schema.measurements.c.content).filter_by(record_id=record.id))
+        return content and unpack_measurement(content)
 
     def recipe(self, sha256: str) -> Recipe:
         """The recipe that a result names."""

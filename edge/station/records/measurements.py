@@ -1,0 +1,55 @@
+"""A measurement as the records hold it: under zlib, one line of JSON and then the runs of its outlines.
+
+The runs are little-endian int32, column by column, each as its difference from the one before. Neighbouring rows of an
+outline differ by a pixel or two, so a board of 200 balls takes a few kilobytes.
+"""
+
+import json
+import zlib
+from typing import Any
+
+import numpy as np
+
+from accel.shapes import Shapes
+from edge.pipeline.measurement import Candidate, Doubt, Measurement, Opinion, Outlines, Site
+from edge.pipeline.plain import from_plain, to_plain
+
+_LAYERS = ("regions", "findings", "doubts")
+
+
+def pack_measurement(measurement: Measurement) -> bytes:
+    head: dict[str, Any] = {
+        "sites": [to_plain(site) for site in measurement.sites],
+        "candidates": dict(zip(Candidate._fields, zip(*measurement.candidates, strict=True), strict=False)),
+        "doubts": [to_plain(doubt) for doubt in measurement.doubts],
+        "scored_by": measurement.scored_by,
+    }
+    body = b""
+    if outlines := measurement.outlines:
+        layers: list[Shapes] = [getattr(outlines, name) for name in _LAYERS]
+        head["frame_shape"], head["starts"] = outlines.frame_shape, [layer.starts.tolist() for layer in layers]
+        body = np.diff(np.concatenate([layer.runs for layer in layers]).T, prepend=0).astype("<i4").tobytes()
+    return zlib.compress(json.dumps(head, separators=(",", ":")).encode() + b"\n" + body, 1)
+
+
+def unpack_measurement(data: bytes) -> Measurement:
+    line, _, body = zlib.decompress(data).partition(b"\n")
+    head, outlines = json.loads(line), None
+    if "starts" in head:
+        runs = np.ascontiguousarray(np.frombuffer(body, "<i4").reshape(3, -1).cumsum(axis=1, dtype=np.int32).T)
+        parts = np.split(runs, np.cumsum([starts[-1] for starts in head["starts"]])[:-1])
+        layers = [Shapes(part, np.array(starts, np.int64)) for part, starts in zip(parts, head["starts"], strict=True)]
+        outlines = Outlines(tuple(head["frame_shape"]), *layers)
+    columns = head["candidates"]
+    return Measurement(
+        sites=[from_plain(Site, site) for site in head["sites"]],
+        candidates=[_candidate(dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)],
+        doubts=[from_plain(Doubt, doubt) for doubt in head["doubts"]],
+        scored_by=head["scored_by"],
+        outlines=outlines,
+    )
+
+
+def _candidate(plain: dict[str, Any]) -> Candidate:
+    plain |= {"box": tuple(plain["box"]), "opinion": plain["opinion"] and Opinion(*plain["opinion"])}
+    return Candidate(**plain)
