@@ -10,13 +10,17 @@ from typing import BinaryIO
 import imagecodecs
 import numpy as np
 from PIL.BmpImagePlugin import BmpImageFile
+from PIL.ExifTags import Base
+from PIL.Image import Exif
 from PIL.ImageFile import ImageFile
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
 from PIL.PpmImagePlugin import PpmImageFile
 
 from accel.shapes import Image
-from edge.files.formats import PageDecoder, cut_short, refuse_unfinished_jpeg
+from edge.files.formats import PageDecoder, cut_short
+from edge.files.jpeg import decode_strictly
+from edge.files.layout import Layout, aspect_of
 from edge.pipeline.errors import FrameError
 from edge.pipeline.image.pixels import refuse_oversize
 
@@ -32,20 +36,20 @@ def png_pages(file: BinaryIO) -> Iterator[PageDecoder]:
     header.verify()
     file.seek(0)
     # Pillow would cut 16-bit colour, and grey with alpha, to 8 bits.
-    yield lambda: np.asarray(imagecodecs.png_decode(file.read()))
+    yield lambda: (np.asarray(imagecodecs.png_decode(file.read())), _layout(header))
 
 
 def jpeg_pages(file: BinaryIO) -> Iterator[PageDecoder]:
     picture = JpegImageFile(file)
     refuse_oversize(*picture.size)
-    refuse_unfinished_jpeg(file.read())
-    yield lambda: _pixels(picture)
+    file.seek(0)
+    yield lambda: (decode_strictly(file.read(), grey=picture.mode == "L"), _layout(picture))
 
 
 def bmp_pages(file: BinaryIO) -> Iterator[PageDecoder]:
     picture = BmpImageFile(file)
     refuse_oversize(*picture.size)
-    yield lambda: _pixels(picture)
+    yield lambda: (_pixels(picture), _layout(picture))
 
 
 def pgm_pages(file: BinaryIO) -> Iterator[PageDecoder]:
@@ -53,7 +57,14 @@ def pgm_pages(file: BinaryIO) -> Iterator[PageDecoder]:
     file.seek(0)
     picture = PpmImageFile(file)
     refuse_oversize(*picture.size)
-    yield lambda: _binary_samples(file, picture) if binary else _pixels(picture)
+    yield lambda: (_binary_samples(file, picture) if binary else _pixels(picture), Layout())
+
+
+def _layout(header: ImageFile) -> Layout:
+    exif, info = Exif(), header.info
+    exif.load(info.get("exif", b""))
+    across, down = info.get("jfif_density") or info.get("aspect") or info.get("dpi") or (1, 1)
+    return Layout(exif.get(Base.Orientation, 1), aspect_of(down, across))
 
 
 def _binary_samples(file: BinaryIO, header: PpmImageFile) -> Image:

@@ -7,19 +7,21 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from accel.shapes import Image
+from edge.files.layout import Layout
 from edge.pipeline.errors import FrameError
 
 Format: TypeAlias = Literal["DICOM", "PNG", "JPEG", "TIFF", "BMP", "PGM"]
-PageDecoder: TypeAlias = Callable[[], Image]
-"""Decodes one page when called: (height, width) or (height, width, channels), black is zero, depth as stored."""
+PageDecoder: TypeAlias = Callable[[], tuple[Image, Layout]]
+"""Decodes one page when called: (height, width) or (height, width, channels), black is zero, the rest as stored."""
 
 MAX_FILE_BYTES = 2_000_000_000
 MAX_PAGES = 10_000
 HEAD_BYTES = 132
 
-# DICOM comes first because its preamble is free for any use, and often holds a TIFF header.
+# DICOM comes first because its preamble is free for any use, and often holds a TIFF header. Without a preamble it
+# starts with an early element of group 2 or 8, and that element's type or short length.
 _SIGNATURES: dict[Format, bytes] = {
-    "DICOM": rb".{128}DICM",
+    "DICOM": rb".{128}DICM|[\x02\x08]\x00[\x00-\x20]\x00(UL|OB|CS|UI|DA|[\x02-\x40]\x00\x00\x00)",
     "PNG": rb"\x89PNG\r\n\x1a\n",
     "JPEG": rb"\xff\xd8\xff",
     "TIFF": rb"II[*+]\x00|MM\x00[*+]",
@@ -40,12 +42,6 @@ def refuse_too_many_pages(count: int) -> None:
 
 def cut_short(what: str) -> FrameError:
     return FrameError("unreadable", f"the file is truncated: {what}")
-
-
-def refuse_unfinished_jpeg(stream: bytes) -> None:
-    """The decoders invent the rest of a stream that stops early, or that a broken copy left padded with zeros."""
-    if b"\xff\xd9" not in stream:
-        raise cut_short("the JPEG data has no end marker")
 
 
 def inverted(pixels: Image, bits: int) -> Image:

@@ -1,4 +1,4 @@
-"""Reads image files as frames: by content and not by name, at full depth, and with black as zero."""
+"""Reads image files as frames: by content and not by name, at full depth, and as a viewer shows them."""
 
 import io
 import os
@@ -6,20 +6,22 @@ import stat
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 import numpy as np
 
 from accel.shapes import Image, Mask
 from edge.files import bitmaps
 from edge.files.formats import HEAD_BYTES, MAX_FILE_BYTES, Format, PageDecoder, format_of
+from edge.files.layout import Layout
 from edge.pipeline.errors import FrameError
-from edge.pipeline.image.pixels import as_frame
+
+T = TypeVar("T")
 
 
 def read_pages(source: Path | bytes) -> Iterator[Image | FrameError]:
     """Yield each page as a frame, or as the reason why it cannot be read. Yields at least once and never raises."""
-    return _pages(source, lambda pixels, _: as_frame(pixels))
+    return _pages(source, lambda pixels, layout, _: layout.shown(pixels))
 
 
 def read_frame(source: Path | bytes) -> Image:
@@ -30,6 +32,12 @@ def read_frame(source: Path | bytes) -> Image:
 def read_mask(source: Path | bytes) -> Mask:
     """Read a mask of any depth as 255 where it is painted and 0 elsewhere, or raise FrameError."""
     return _only(_pages(source, _painted))
+
+
+def stored_as(source: Path, page: int) -> tuple[tuple[int, ...], Layout] | None:
+    """A page's (height, width) in its file, and how it is laid out from there. None if it cannot be read."""
+    found = next(islice(_pages(source, lambda pixels, layout, _: (pixels.shape[:2], layout)), page, None), None)
+    return None if isinstance(found, FrameError) else found
 
 
 def open_image_file(path: Path) -> BinaryIO:
@@ -51,7 +59,7 @@ def _refuse_oversize_file(size: int) -> None:
         raise FrameError("too_large", f"the file's {size:,} bytes are over the limit of {MAX_FILE_BYTES:,}")
 
 
-def _pages(source: Path | bytes, convert: Callable[[Image, Format], Image]) -> Iterator[Image | FrameError]:
+def _pages(source: Path | bytes, convert: Callable[[Image, Layout, Format], T]) -> Iterator[T | FrameError]:
     # On damaged data the codecs raise nearly every kind of exception, so all are caught.
     kind = None
     try:
@@ -59,7 +67,7 @@ def _pages(source: Path | bytes, convert: Callable[[Image, Format], Image]) -> I
             kind = _recognise(file)
             for decode in _decoders(file, kind):
                 try:
-                    yield convert(decode(), kind)
+                    yield convert(*decode(), kind)
                 except Exception as error:
                     yield _explained(error, kind)
     except Exception as error:
@@ -99,19 +107,20 @@ def _explained(error: Exception, kind: Format | None) -> FrameError:
 
 
 def _only(pages: Iterator[Image | FrameError]) -> Image:
-    first, *others = islice(pages, 2)
-    for page in (first, *others):
+    frames = []
+    for page in islice(pages, 2):
         if isinstance(page, FrameError):
             raise page
-    if others:
+        frames.append(page)
+    if len(frames) > 1:
         raise FrameError("unsupported", "the file has several pages, and one is expected")
-    return np.asarray(first)
+    return frames[0]
 
 
-def _painted(pixels: Image, kind: Format) -> Mask:
+def _painted(pixels: Image, layout: Layout, kind: Format) -> Mask:
     if kind == "JPEG":
         raise FrameError("unsupported", "JPEG blurs a mask's edges; save it as PNG")
-    channels = np.atleast_3d(pixels) != 0
+    channels = np.atleast_3d(layout.upright(pixels)) != 0
     has_alpha = channels.shape[2] in (2, 4)
     inside = channels[..., : -1 if has_alpha else None].any(axis=2)
     if has_alpha and not channels[..., -1].all():

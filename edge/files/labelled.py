@@ -5,9 +5,12 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from accel.shapes import Image, Mask
 from edge.files.discovery import PassedOver, find_images, source_name
-from edge.files.images import read_frame, read_mask
+from edge.files.images import read_frame, read_mask, stored_as
+from edge.files.layout import resized
 from edge.pipeline.errors import FrameError, SetupError
 
 # These go before a paint program's own file of the same stem.
@@ -41,7 +44,7 @@ class MaskFolder:
 
     def read(self, image: Path, page: int = 0, *, like: Image) -> Mask:
         """Read the mask of an image whose frame is `like`, or raise FrameError."""
-        return _fitting_mask(self.find(image, page), like)
+        return _fitting_mask(self.find(image, page), like, image, page)
 
     def _rank(self, mask: Path, image: Path) -> tuple[int, bool, bool, bool]:
         """Prefer the mask whose sub-folders are the image's, then a lossless format, the exact spelling, and PNG."""
@@ -72,8 +75,8 @@ class LabelledFiles:
         """Raises SetupError, naming the file, when one is unreadable or of another size."""
         try:
             image = read_frame(self.image)
-            voids = _fitting_mask(self.voids, image)
-            parts = _fitting_mask(self.parts, image) if self.parts else None
+            voids = _fitting_mask(self.voids, image, self.image)
+            parts = _fitting_mask(self.parts, image, self.image) if self.parts else None
         except FrameError as error:
             raise SetupError(f"{source_name(self.image)}: {error}") from None
         return Labelled(image, voids if parts is None else voids & parts, parts)
@@ -107,12 +110,18 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
-def _fitting_mask(path: Path, image: Image) -> Mask:
+def _fitting_mask(path: Path, frame: Image, image: Path, page: int = 0) -> Mask:
+    """A mask of the frame's size is taken as it is. One of the stored size is laid out as its image was."""
     try:
         mask = read_mask(path)
     except FrameError as error:
         raise FrameError("bad_mask", f"mask {source_name(path)}: {error}") from None
-    if mask.shape != image.shape:
-        sizes = f"{mask.shape[1]} × {mask.shape[0]}, and the image {image.shape[1]} × {image.shape[0]}"
-        raise FrameError("bad_mask", f"mask {source_name(path)} is {sizes}")
-    return mask
+    if mask.shape == frame.shape:
+        return mask
+    if stored := stored_as(image, page):
+        shape, layout = stored
+        upright = layout.upright(mask) if mask.shape == shape else mask
+        if upright.shape == layout.upright(np.empty(shape, np.uint8)).shape:
+            return np.where(resized(upright, frame.shape[1], frame.shape[0]) > 127, np.uint8(255), np.uint8(0))
+    sizes = f"{mask.shape[1]} × {mask.shape[0]}, and the image {frame.shape[1]} × {frame.shape[0]}"
+    raise FrameError("bad_mask", f"mask {source_name(path)} is {sizes}")

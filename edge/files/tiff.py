@@ -11,6 +11,8 @@ from tifffile import COMPRESSION, PHOTOMETRIC, PLANARCONFIG, TiffFile, TiffPage
 
 from accel.shapes import Image
 from edge.files.formats import MAX_PAGES, PageDecoder, cut_short, inverted, refuse_too_many_pages
+from edge.files.jpeg import refuse_damaged
+from edge.files.layout import Layout, aspect_of
 from edge.pipeline.errors import FrameError
 from edge.pipeline.image.pixels import refuse_oversize
 
@@ -40,7 +42,12 @@ def _pages_are_missing(tiff: TiffFile, count: int) -> bool:
     return any(link) or (tiff.imagej_metadata or {}).get("images", 1) > count * tiff.pages.first.samplesperpixel
 
 
-def _decode(page: TiffPage, file_bytes: int) -> Image:
+def _decode(page: TiffPage, file_bytes: int) -> tuple[Image, Layout]:
+    across, down = page.resolution
+    return _pixels(page, file_bytes), Layout(page.tags.valueof("Orientation", 1), aspect_of(down, across))
+
+
+def _pixels(page: TiffPage, file_bytes: int) -> Image:
     # With no tag tifffile assumes white-is-zero, but the programs that leave it out mean the opposite.
     photometric = page.tags.valueof("PhotometricInterpretation", PHOTOMETRIC.MINISBLACK)
     _refuse_unsupported(page, photometric)
@@ -76,6 +83,10 @@ def _refuse_missing_data(page: TiffPage, file_bytes: int) -> None:
         not offset or not size or offset + size > file_bytes for offset, size in segments
     ):
         raise cut_short("part of the page's pixels is missing")
+    if page.compression == COMPRESSION.JPEG and not page.jpegheader:
+        tables = (page.jpegtables or b"\xff\xd8\xff\xd9")[:-2]
+        for stream, _ in page.parent.filehandle.read_segments(page.dataoffsets, page.databytecounts):
+            refuse_damaged(tables + (stream[2:] if stream else b""))
 
 
 def _refuse_stack_saved_as_channels(page: TiffPage, photometric: int, pixels: Image) -> None:

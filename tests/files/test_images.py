@@ -101,6 +101,26 @@ def test_half_copied_file_padded_with_zeros_is_an_error(name):
     assert "truncated" in str(refusal(data[: len(data) * 3 // 4].ljust(len(data), b"\0")))
 
 
+@pytest.mark.parametrize("options", [{}, {"optimize": True}, {"progressive": True}], ids=str)
+@pytest.mark.parametrize("mode", ["L", "RGB"])
+def test_jpeg_with_any_sector_zeroed_is_an_error(mode, options):
+    data = saved(Image.fromarray(np.tile(GREY8, (5, 4))).convert(mode), "JPEG", **options)
+    for at in range(1024, len(data) - 512, 512):
+        assert refusal(data[:at] + bytes(512) + data[at + 512 :]).code == "unreadable"
+
+
+def test_flat_area_that_is_coded_as_zeros_is_no_damage():
+    data = saved(Image.new("L", (800, 800), 90), "JPEG", optimize=True)
+    assert bytes(512) in data
+    assert (read_frame(data) == 90).all()
+
+
+def test_jpeg_in_a_tiff_with_a_zeroed_sector_is_an_error():
+    data = tiff(np.tile(GREY8, (5, 4)), compression="jpeg")
+    assert read_frame(data).shape == (120, 160)
+    assert "damaged" in str(refusal(data[:4096] + bytes(512) + data[4608:]))
+
+
 @given(st.sampled_from(sorted(FILES)), st.integers(0, 200), st.binary(min_size=1, max_size=4))
 def test_damage_gives_a_frame_or_an_error_and_never_raises(name, position, noise):
     data = FILES[name]
