@@ -100,7 +100,8 @@ def _never_a_pass(case: Case) -> Result:
     """The recipe asked for the LLM's word, and nonsense is not an all-clear."""
     if case.result.verdict is not Verdict.PASS:
         return case.result
-    doubt = Doubt("llm_unanswered", "the LLM was asked about the candidates and gave no valid labels")
+    names = tuple(region.name for region in case.result.regions)
+    doubt = Doubt("llm_unanswered", "the LLM was asked about the candidates and gave no valid labels", names)
     return judge(case.result, case.measurement.with_doubt(doubt), case.recipe)
 
 

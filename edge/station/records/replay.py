@@ -60,7 +60,7 @@ class Replayed:
 def replay(records: Records, found: Iterable[Record], trial: Trial, cluster: "Cluster | None") -> Iterator[Replayed]:
     """In the order of `found`. Raises SetupError for a model that cannot be used."""
     rejudge = Rejudge(records, trial.recipe)
-    model_sha256 = _sha256(trial.model or (trial.recipe and trial.recipe.model_path))
+    model_sha256 = _sha256(trial.model or (trial.recipe.model_path if trial.recipe else None))
 
     def without_image(record: Record) -> Replayed:
         stored = record.result.model and record.result.model.sha256
