@@ -18,6 +18,14 @@ class Address:
     authorization: str | None = field(default=None, repr=False)
     secrets: tuple[str, ...] = field(default=(), repr=False)
 
+    @property
+    def host(self) -> str:
+        return urlsplit(self.url).hostname or ""
+
+    @property
+    def encrypted(self) -> bool:
+        return urlsplit(self.url).scheme == "https"
+
     def redact(self, text: str) -> str:
         """For a server's words, which can echo a request's headers."""
         for secret in sorted(filter(None, self.secrets), key=len, reverse=True):
@@ -29,7 +37,7 @@ def parse_address(url: str, key: str = "") -> Address:
     """A URL with no path gets `/v1`. No error repeats the URL, since a mistyped one can still hold a password."""
     parts, key = _split(url.strip()), key.strip()
     user, _, host = parts.netloc.rpartition("@")
-    shown = f"{parts.scheme}://{host}{parts.path.rstrip('/').removesuffix('/chat/completions') or '/v1'}"
+    shown = parts._replace(netloc=host, path=parts.path.rstrip("/").removesuffix("/chat/completions") or "/v1").geturl()
     if user and key:
         raise SettingError(f"the LLM URL holds a user name and {KEY_VARIABLE} is set; only one can be sent")
     if user:

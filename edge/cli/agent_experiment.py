@@ -34,7 +34,7 @@ def evaluate_agent(
     chosen = _parse_setups(setups)
     if engine.rules_only:
         raise SetupError("rules-only means no LLM; leave out either it or --agent")
-    chat = open_agent_chat(engine.llm_url, engine.llm_model, engine.llm_timeout)
+    chat = open_agent_chat(engine.llm_url, engine.llm_model, engine.llm_timeout, insecure=engine.insecure)
     with telling_passed_over() as passed_over:
         images = find_labelled(labelled_set, passed_over)
     masks = MaskFolder(regions) if regions else None

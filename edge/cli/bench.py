@@ -49,7 +49,7 @@ def bench(
     from edge.rpc.route import Route
     from edge.station.frame import Frame
 
-    if server and engine != Engine():
+    if server and engine != Engine(insecure=engine.insecure):
         raise SetupError("the engine options are for a service that bench starts; leave out either them or --server")
     if not cameras * fps * seconds <= MAX_FRAMES_A_RUN:
         raise SetupError(f"--cameras × --fps × --seconds must be at most {MAX_FRAMES_A_RUN:,} frames")

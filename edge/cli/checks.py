@@ -86,7 +86,9 @@ def _gpu(engine: Engine, scorer: Scorer | None) -> Check:
 
 
 def _llm(engine: Engine) -> Check:
-    chat = open_chat(engine.llm_url, engine.llm_model, engine.llm_timeout, rules_only=engine.rules_only)
+    chat = open_chat(
+        engine.llm_url, engine.llm_model, engine.llm_timeout, rules_only=engine.rules_only, insecure=engine.insecure
+    )
     if chat is None:
         return Check("unused", "--rules-only is set" if engine.rules_only else "off until --llm-url is given")
     try:

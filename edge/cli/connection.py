@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from edge.cli.options import option, with_options
+from edge.cli.options import InsecureOption, option, with_options
 
 if TYPE_CHECKING:
     from edge.rpc.client import Client
@@ -34,15 +34,20 @@ class Connection:
     ] = None
     tls_client_cert: Annotated[Path | None, option("--tls-client-cert", "For mutual TLS.", "FILE")] = None
     tls_client_key: Annotated[Path | None, option("--tls-client-key", "That certificate's key.", "FILE")] = None
+    insecure: InsecureOption = False
 
     def keywords(self) -> dict[str, Any]:
-        """`tls` and `token`, as `Client` takes them."""
+        """`tls`, `token` and `insecure`, as `Client` takes them."""
         from edge.rpc.route import Tls
-        from edge.station.access import read_tokens
+        from edge.station.tokens import read_tokens
 
         tls = Tls(self.tls_ca, certificate=self.tls_client_cert, key=self.tls_client_key, server_name=self.tls_name)
         token = next(iter(read_tokens(self.token_file))) if self.token_file else os.environ.get(TOKEN_VARIABLE)
-        return {"tls": tls if self.tls or tls != Tls() else None, "token": token and token.strip()}
+        return {
+            "tls": tls if self.tls or tls != Tls() else None,
+            "token": token and token.strip(),
+            "insecure": self.insecure,
+        }
 
     def client(self, address: str, **options: Any) -> "Client":
         from edge.rpc.client import Client

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from edge.cli.messages import tell
-from edge.cli.options import option, with_options
+from edge.cli.options import InsecureOption, option, with_options
 
 if TYPE_CHECKING:
     from edge.pipeline.inspector import Inspector
@@ -44,6 +44,7 @@ class Engine:
         float | None,
         option("--llm-timeout", "The deadline for each LLM step, retry included [default: 20].", "SECONDS"),
     ] = None
+    insecure: InsecureOption = False
 
 
 with_engine = with_options("engine", Engine)

@@ -67,10 +67,11 @@ def inspect(
         if out:
             out_folder = stack.enter_context(claim_out_folder(out, images, mask_folders, overwrite=overwrite))
         if cluster:
-            from edge.files.cluster import Cluster
+            from edge.files.cluster import Cluster, check_passwords
             from edge.files.cluster_batch import inspect_on_cluster
 
             options = vars(replace(engine, model=engine.model and engine.model.absolute()))
+            check_passwords(cluster, "--llm-url", engine.llm_url, insecure=engine.insecure)
             workers = stack.enter_context(Cluster(cluster))
             results = inspect_on_cluster(workers, inspector.recipe, options, images, masks, out_folder)
         else:

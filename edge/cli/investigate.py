@@ -10,7 +10,7 @@ import typer
 
 from edge.cli.engine import Engine, RecipeOption, RegionsOption, build_inspector, explained
 from edge.cli.messages import EXIT_NOT_ALL_PASS, printable, tell
-from edge.cli.options import OverwriteOption
+from edge.cli.options import InsecureOption, OverwriteOption
 from edge.lab.investigate.terms import TURN_TIMEOUT_S, Setup
 from edge.pipeline.errors import FrameError, SetupError
 
@@ -48,6 +48,7 @@ def investigate(
     llm_timeout: Annotated[
         float, typer.Option(metavar="SECONDS", envvar="VOIDGAUGE_LLM_TIMEOUT", help="The deadline for each reply.")
     ] = TURN_TIMEOUT_S,
+    insecure: InsecureOption = False,
 ) -> None:
     """Get a second opinion on one image, from an LLM that writes Python in a sandbox.
 
@@ -60,7 +61,7 @@ def investigate(
     from edge.lab.investigate.sandbox import check_sandbox
     from edge.lab.investigate.trace import render_trace
 
-    agent = Agent(open_agent_chat(llm_url, llm_model, llm_timeout), setup)
+    agent = Agent(open_agent_chat(llm_url, llm_model, llm_timeout, insecure=insecure), setup)
     check_sandbox()
     if trace and trace.suffix.lower() not in (".html", ".htm"):
         raise SetupError(f"--trace names the page to write, which ends in .html, and not {trace.name!r}")
@@ -74,10 +75,12 @@ def investigate(
     raise typer.Exit(code or (EXIT_NOT_ALL_PASS if opinion.disagrees else 0))
 
 
-def open_agent_chat(url: str | None, model: str | None, timeout_s: float | None) -> "Chat":
+def open_agent_chat(url: str | None, model: str | None, timeout_s: float | None, *, insecure: bool) -> "Chat":
     from edge.pipeline.choices import open_chat
 
-    chat = open_chat(url or None, model, TURN_TIMEOUT_S if timeout_s is None else timeout_s, rules_only=False)
+    chat = open_chat(
+        url or None, model, TURN_TIMEOUT_S if timeout_s is None else timeout_s, rules_only=False, insecure=insecure
+    )
     if chat is None:
         raise SetupError("the agent needs an LLM; add --llm-url")
     return chat

@@ -21,19 +21,30 @@ def option(flag: str, help: str, metavar: str | None = None, **limits: Any) -> A
     return typer.Option(flag, help=help, metavar=metavar, envvar=variable, **limits)
 
 
+InsecureOption = Annotated[
+    bool, option("--insecure", "Beyond loopback, allow secrets in clear, and listening without TLS or a login.")
+]
+
+
 def with_options(name: str, group: type) -> Callable[[Command], Command]:
-    """Show Typer the fields of `group` in place of the command's keyword-only parameter `name`."""
+    """Show Typer the fields of `group` in place of the command's keyword-only parameter `name`.
+
+    A field that the command has already, from another group, is one option whose value both groups get.
+    """
     options = inspect.signature(group).parameters
 
     def decorate(command: Command) -> Command:
+        own = inspect.signature(command).parameters
+        added = {field: parameter for field, parameter in options.items() if field not in own}
+
         @wraps(command)
         def wrapper(**arguments: Any) -> None:
-            given = group(**{field: arguments.pop(field) for field in options})
-            command(**arguments, **{name: given})
+            given = group(**{field: arguments[field] for field in options})
+            command(**{field: value for field, value in arguments.items() if field not in added}, **{name: given})
 
         parameters: list[inspect.Parameter] = []
-        for parameter in inspect.signature(command).parameters.values():
-            parameters += options.values() if parameter.name == name else [parameter]
+        for parameter in own.values():
+            parameters += added.values() if parameter.name == name else [parameter]
         vars(wrapper)["__signature__"] = inspect.Signature(parameters)
         wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return wrapper

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from edge.cli.messages import EXIT_ERROR, printable, tell
-from edge.cli.options import ClusterOption
+from edge.cli.options import ClusterOption, InsecureOption
 from edge.cli.selection import Selection, with_selection
 from edge.cli.storage import Storage, with_storage
 
@@ -36,6 +36,7 @@ def replay(
     rules_only: Annotated[bool, typer.Option("--rules-only", help="Use no model.")] = False,
     device: Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="Where the core and the model run.")] = "auto",
     cluster: ClusterOption = None,
+    insecure: InsecureOption = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON result per frame.")] = False,
     *,
     storage: Storage,
@@ -47,7 +48,7 @@ def replay(
     no verdict changes, 1 when one does or when the stored recipe and model do not reproduce a measurement, and 2 when a
     frame cannot be replayed or none is found.
     """
-    from edge.files.cluster import Cluster
+    from edge.files.cluster import Cluster, check_passwords
     from edge.pipeline.inspector import Inspector
     from edge.pipeline.recipe import load_recipe
     from edge.station.records.replay import Trial, replay
@@ -71,6 +72,8 @@ def replay(
 
     with ExitStack() as stack:
         records = stack.enter_context(Records(storage.place()))
+        if cluster:
+            check_passwords(cluster, "--images", storage.images, insecure=insecure)
         workers = stack.enter_context(Cluster(cluster)) if cluster else None
         for frame in replay(records, replayable(records.find(query)), trial, workers):
             if as_json:

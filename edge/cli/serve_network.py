@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from edge.cli.connection import TOKEN_VARIABLE
-from edge.cli.options import option
+from edge.cli.options import InsecureOption, option
 
 if TYPE_CHECKING:
     from edge.station.access import Access
@@ -27,7 +27,7 @@ class Publishing:
     def broker(self, guarding: "Guarding") -> "Broker | None":
         from edge.station.broker import Broker
 
-        return Broker.at(self.mqtt, self.mqtt_ca) if self.mqtt else None
+        return Broker.at(self.mqtt, self.mqtt_ca, insecure=guarding.insecure) if self.mqtt else None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,29 +38,32 @@ class Guarding:
         Path | None, option("--tls-client-ca", "Admit only clients with a certificate of this authority.", "FILE")
     ] = None
     token_file: Annotated[
-        Path | None, option("--token-file", f"Admit only these tokens, one a line; or set {TOKEN_VARIABLE}.", "FILE")
+        Path | None, option("--token-file", "Admit only these tokens: NAME TOKEN ROLE on each line.", "FILE")
     ] = None
-    insecure: Annotated[
-        bool, option("--insecure", "Allow listening beyond loopback with no encryption and no authentication.")
-    ] = False
+    insecure: InsecureOption = False
 
     def access(self) -> "Access":
-        from edge.station.access import Access, check_token, read_tokens
+        from edge.station.access import Access
+        from edge.station.tokens import Holder, check_token, read_tokens
 
         tokens = read_tokens(self.token_file) if self.token_file else {}
         if token := os.environ.get(TOKEN_VARIABLE):
-            tokens.setdefault(check_token(token.strip(), TOKEN_VARIABLE), "")
+            tokens.setdefault(check_token(token.strip(), TOKEN_VARIABLE), Holder())
         return Access(certificate=self.tls_cert, key=self.tls_key, client_ca=self.tls_client_ca, tokens=tokens)
 
     def addresses(self, access: "Access", listen: str, web: str | None) -> list[str]:
         """For gRPC, and then for the console if there is one. Raises SetupError unless each may and can be bound."""
-        from edge.rpc.address import check_bindable, listen_address
+        from edge.pipeline.loopback import is_loopback
+        from edge.rpc.address import check_bindable, listen_address, split_address
+        from edge.station.tokens import Role
 
         if web:
             web = f"127.0.0.1:{web.lstrip(':')}" if web.lstrip(":").isdecimal() else web
-        addresses = [listen_address(a, insecure=self.insecure or not access.is_open) for a in (listen, web) if a]
+        addresses = [listen_address(address, access, insecure=self.insecure) for address in (listen, web) if address]
         for address in addresses:
             check_bindable(address)
-        if access.tokens and not access.certificate:
-            log.warning("Without --tls-cert, anyone who can watch the network can read the tokens")
+            if access.lacking and not is_loopback(split_address(address)[0]):
+                log.warning("%s can be reached from other machines without %s", address, access.lacking)
+        if web and access.has_login and all(holder.role < Role.REVIEWER for holder in access.tokens.values()):
+            log.warning("Nobody can log in to the console: write reviewer or engineer after a token in --token-file")
         return addresses

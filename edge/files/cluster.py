@@ -1,5 +1,6 @@
 """Spreads work over a Dask cluster, whose workers have voidgauge and see the files at the same paths."""
 
+import re
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
@@ -69,6 +70,15 @@ class Cluster:
                 yield from pending.popleft().result()
         while pending:
             yield from pending.popleft().result()
+
+
+def check_passwords(address: str, flag: str, url: str | None, *, insecure: bool) -> None:
+    """For a URL that the workers are sent. They are on other machines even when the scheduler is on this one."""
+    if url and re.search(r"://[^/]*:[^/]*@", url) and not (address.startswith("tls://") or insecure):
+        raise SetupError(
+            f"{flag} holds a password, which would travel to the cluster unencrypted; "
+            "use a scheduler at tls://, or add --insecure if you trust that network"
+        )
 
 
 def once_a_run(run_id: str, name: str, make: Callable[[], T]) -> T:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from edge.pipeline.errors import SetupError
+from edge.pipeline.loopback import refuse_in_clear
 from llm_bridge.address import KEY_VARIABLE, parse_address
 from llm_bridge.errors import SettingError
 
@@ -19,7 +20,9 @@ def check_choices(*, rules_only: bool, device: str, model: str | Path | None) ->
         raise SetupError("rules-only means no model; leave out one of the two")
 
 
-def open_chat(url: str | None, model: str | None, timeout_s: float | None, *, rules_only: bool) -> "Chat | None":
+def open_chat(
+    url: str | None, model: str | None, timeout_s: float | None, *, rules_only: bool, insecure: bool
+) -> "Chat | None":
     """None without a URL. The server is not contacted, so one that is down never stops a start."""
     if rules_only and (url or model or timeout_s is not None):
         raise SetupError("rules-only means no LLM; leave out either it or the LLM's URL, model and timeout")
@@ -31,6 +34,9 @@ def open_chat(url: str | None, model: str | None, timeout_s: float | None, *, ru
     from llm_bridge.chat import Chat
 
     try:
-        return Chat(parse_address(url, os.environ.get(KEY_VARIABLE, "")), model, timeout_s)
+        address = parse_address(url, os.environ.get(KEY_VARIABLE, ""))
+        if address.authorization and not (address.encrypted or insecure):
+            refuse_in_clear("the LLM's key or password", address.host, "use https://")
+        return Chat(address, model, timeout_s)
     except SettingError as error:
         raise SetupError(str(error)) from None

@@ -40,8 +40,9 @@ class Inspector:
         llm_url: str | None = None,
         llm_model: str | None = None,
         llm_timeout: float | None = None,
+        insecure: bool = False,
     ) -> None:
-        chat = open_chat(llm_url, llm_model, llm_timeout, rules_only=rules_only)
+        chat = open_chat(llm_url, llm_model, llm_timeout, rules_only=rules_only, insecure=insecure)
         self._engine = Engine(rules_only=rules_only, device=device, model=model, chat=chat)
         self._use(recipe)
         _keep_freed_memory()

@@ -2,38 +2,40 @@
 
 import os
 import socket
+from contextlib import suppress
 from ipaddress import ip_address
+from urllib.parse import urlsplit
 
 from edge.pipeline.errors import SetupError
+from edge.station.access import Access
 
 
 def split_address(address: str) -> tuple[str, int]:
-    host, _, port = address.rpartition(":")
-    bracketed = host.startswith("[") and host.endswith("]")
-    if not host or (":" in host and not bracketed) or not port.isdecimal() or len(port) > 5 or int(port) > 0xFFFF:
-        raise SetupError(f"{address!r} is not HOST:PORT, such as 127.0.0.1:50051 or [::1]:50051")
-    return host.strip("[]"), int(port)
+    with suppress(ValueError):
+        parts = urlsplit(f"//{address}")
+        if parts.netloc == address and parts.username is None and parts.hostname and parts.port is not None:
+            return parts.hostname, parts.port
+    # What comes before an @ may be a password.
+    shown = f"...@{address.rpartition('@')[2]}" if "@" in address else address
+    raise SetupError(f"{shown!r} is not HOST:PORT, such as 127.0.0.1:50051 or [::1]:50051")
 
 
 def join_address(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
-def listen_address(address: str, *, insecure: bool = False) -> str:
-    """Resolve to one IP address, so that the address that was checked is the one that is bound.
-
-    `insecure` lifts the rule, as TLS or tokens do.
-    """
+def listen_address(address: str, access: Access, *, insecure: bool = False) -> str:
+    """Resolve to one IP address, so that the address that was checked is the one that is bound."""
     host, port = split_address(address)
     try:
         found = [ip_address(info[4][0]) for info in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
     except (OSError, UnicodeError) as error:
         raise SetupError(f"cannot listen on {address}: {error}") from None
     ip = min(found, key=lambda ip: ip.version)
-    if not (ip.is_loopback or insecure):
+    if access.lacking and not (ip.is_loopback or insecure):
         raise SetupError(
-            f"{address} can be reached from other machines, with no encryption and no authentication; "
-            "set up TLS (--tls-cert) or tokens (--token-file), or add --insecure if you trust that network"
+            f"{address} can be reached from other machines, so it needs {access.lacking}; "
+            "or add --insecure if you trust that network"
         )
     return join_address(str(ip), port)
 

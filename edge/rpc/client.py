@@ -35,7 +35,8 @@ class Client:
 
     A bad frame gives an ERROR result. A service that cannot be reached, or that takes over `timeout_s` for a result,
     raises ServiceError. The default leaves time for a service that is still warming up. Once the service has answered
-    this client, frames that lose their connection are sent again for up to `reconnect_s`.
+    this client, frames that lose their connection are sent again for up to `reconnect_s`. A `token` goes to another
+    machine only with `tls`, unless `insecure`.
     """
 
     def __init__(
@@ -46,8 +47,9 @@ class Client:
         reconnect_s: float = 60.0,
         tls: Tls | None = None,
         token: str | None = None,
+        insecure: bool = False,
     ) -> None:
-        self._route = Route(address, tls=tls, token=token)
+        self._route = Route(address, tls=tls, token=token, insecure=insecure)
         self._link = Link(self._route, timeout_s, reconnect_s)
         self._channel: grpc.Channel = self._route.channel()
         self._stub, self._records = InspectionServiceStub(self._channel), RecordServiceStub(self._channel)

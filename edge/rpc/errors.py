@@ -22,7 +22,7 @@ def service_error(address: str, error: grpc.RpcError) -> ServiceError:
         return ServiceError(f"the service at {address} is unavailable: {str(details).rpartition('last error: ')[2]}")
     if code is grpc.StatusCode.DEADLINE_EXCEEDED:
         return ServiceError(f"the service at {address} did not answer in time")
-    if code is grpc.StatusCode.UNAUTHENTICATED:
+    if code in (grpc.StatusCode.UNAUTHENTICATED, grpc.StatusCode.PERMISSION_DENIED):
         return ServiceError(f"the service at {address} refused the call: {details}")
     if code is grpc.StatusCode.UNIMPLEMENTED:
         return ServiceError(f"the server at {address} is not a voidgauge service")

@@ -12,8 +12,8 @@ import grpc
 from edge.rpc.advisories import Context
 from edge.rpc.errors import REFUSALS
 from edge.rpc.frames import write_pixels
+from edge.rpc.guard import caller
 from edge.rpc.results import OUTCOMES, VERDICTS, record_to_wire
-from edge.rpc.tokens import authorization
 from edge.rpc.v1 import inspection_pb2 as pb
 from edge.station.access import Access
 from edge.station.records.record import DecisionError, Outcome, Query, Record, RecordsError
@@ -81,7 +81,7 @@ class RecordService:
 
     async def _decide(self, request: pb.DecideRequest, context: Context) -> bytes:
         async with self._call(context) as records:
-            login = self._access.bearer(authorization(context.invocation_metadata())) or None
+            holder = caller(self._access, context.invocation_metadata())
             record = await self._aside(
                 lambda: records.decide(
                     request.record_id,
@@ -91,7 +91,7 @@ class RecordService:
                     confirmed=request.confirmed,
                     dismissed=request.dismissed,
                     replaces=request.replaces,
-                    login=login,
+                    login=holder.name if holder and holder.name else None,
                 )
             )
             return pb.DecideResponse(record=record_to_wire(record)).SerializeToString()

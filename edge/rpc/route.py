@@ -10,8 +10,10 @@ from typing import Any
 import grpc
 
 from edge.pipeline.errors import SetupError
+from edge.pipeline.loopback import refuse_in_clear
 from edge.rpc.address import join_address, split_address
-from edge.station.access import check_pem, check_token
+from edge.station.access import check_pem
+from edge.station.tokens import check_token
 
 _BY_DNS = "dns:///"
 _OPTIONS = (
@@ -51,19 +53,24 @@ class Tls:
 
 
 class Route:
-    """Raises SetupError for an address, a file or a token that cannot be used."""
+    """Raises SetupError for an address, a file or a token that cannot be used, or not without showing the token."""
 
-    def __init__(self, address: str, *, tls: Tls | None = None, token: str | None = None) -> None:
+    def __init__(
+        self, address: str, *, tls: Tls | None = None, token: str | None = None, insecure: bool = False
+    ) -> None:
         self.address = address
         replicas = [replica.strip() for replica in address.removeprefix(_BY_DNS).split(",")]
-        host, _ = next(iter([split_address(replica) for replica in replicas]))
+        hosts = [split_address(replica)[0] for replica in replicas]
+        if token and not (tls or insecure):
+            for host in hosts:
+                refuse_in_clear("the token", host, "use TLS (--tls-ca or --tls)")
         self.balanced = len(replicas) > 1 or address.startswith(_BY_DNS)
         self.metadata = (("authorization", f"Bearer {check_token(token, 'the token')}"),) if token else ()
         self._target = _listed(replicas) if len(replicas) > 1 else address
         self._credentials = _credentials(tls) if tls else None
         self._options: list[tuple[str, object]] = [*_OPTIONS, *([_BALANCING] if self.balanced else [])]
         if tls and (tls.server_name or len(replicas) > 1):
-            self._options.append(("grpc.ssl_target_name_override", tls.server_name or host))
+            self._options.append(("grpc.ssl_target_name_override", tls.server_name or hosts[0]))
 
     def channel(self, api: Any = grpc) -> Any:
         """A new channel of `grpc` or of `grpc.aio`."""

@@ -12,9 +12,9 @@ from grpc_reflection.v1alpha import reflection
 from edge.pipeline.errors import SetupError
 from edge.rpc.address import check_bindable, join_address, listen_address, split_address
 from edge.rpc.frames import MAX_MESSAGE_BYTES
+from edge.rpc.guard import Guard
 from edge.rpc.records import RECORD_SERVICE_NAME, RecordService
 from edge.rpc.service import SERVICE_NAME, InspectionService
-from edge.rpc.tokens import TokenCheck
 from edge.station.access import Access
 from edge.station.station import Station
 
@@ -45,7 +45,7 @@ class Server:
 
     def __init__(self, station: Station, listen: str, *, insecure: bool = False, access: Access | None = None) -> None:
         self._access = access or Access()
-        address = listen_address(listen, insecure=insecure or not self._access.is_open)
+        address = listen_address(listen, self._access, insecure=insecure)
         check_bindable(address)
         self._station = station
         self._loop = asyncio.new_event_loop()
@@ -75,8 +75,7 @@ class Server:
             self._end_loop()
 
     async def _start(self, address: str) -> str:
-        checks = [TokenCheck(self._access)] if self._access.tokens else []
-        self._server = grpc.aio.server(options=_OPTIONS, interceptors=checks)
+        self._server = grpc.aio.server(options=_OPTIONS, interceptors=[Guard(self._access)])
         tls = _credentials(self._access)
         try:
             port = self._server.add_secure_port(address, tls) if tls else self._server.add_insecure_port(address)

@@ -12,6 +12,7 @@ from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from edge.pipeline.errors import SetupError
+from edge.pipeline.loopback import refuse_in_clear
 from edge.station.access import check_pem
 
 # How long the broker may take to answer. It must be less than the time for which a database lets a transaction idle.
@@ -30,7 +31,7 @@ class Broker:
     password: str | None = field(repr=False)
 
     @classmethod
-    def at(cls, url: str, ca: Path | None = None) -> "Broker":
+    def at(cls, url: str, ca: Path | None = None, *, insecure: bool = False) -> "Broker":
         """Raises a SetupError that does not repeat the URL."""
         try:
             parts = urlsplit(url)
@@ -49,6 +50,9 @@ class Broker:
         check_pem(None, None, ca)
         tls = ssl.create_default_context(cafile=ca) if parts.scheme == "mqtts" else None
         user, password = (part and unquote(part) for part in (parts.username, parts.password))
+        # Some brokers take an access token as the user's name, with no password.
+        if (user or password) and not (tls or insecure):
+            refuse_in_clear("the broker's login", parts.hostname, "use mqtts://")
         return cls(parts.hostname, port, prefix, tls, user, password)
 
 

@@ -28,7 +28,8 @@ def create_app(station: Station, records: Records | None, recipe_folder: Path | 
     # FastAPI's own pages would load scripts from the internet.
     app = FastAPI(title="voidgauge", openapi_url=None)
     app.state.console = Console(station, records, can_save=recipe_folder is not None)
-    app.include_router(monitoring_routes(station, access))
+    app.state.has_tokens = bool(access.tokens)
+    app.include_router(monitoring_routes(station))
     app.include_router(login_routes(access))
     for pages in (trying, teaching, labelled_set, reviewing, shift, reports):
         app.include_router(pages.router)
@@ -49,6 +50,6 @@ def _explain(request: Request, error: Exception) -> Response:
         status, message = 422, "; ".join(f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors()[:3])
     else:
         status, message = next(status for kind, status in _STATUSES.items() if isinstance(error, kind)), str(error)
-    if "text/html" in request.headers.get("accept", "") and hasattr(request.state, "login"):
+    if "text/html" in request.headers.get("accept", ""):
         return render(request, "problem.html", status, message=message)
     return PlainTextResponse(message.encode(errors="replace"), status)

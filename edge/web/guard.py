@@ -1,17 +1,20 @@
-"""What every request to the console passes first: its host, its origin, its login and its size."""
+"""What every request to the console passes first: its host, its origin, its login, its role and its size."""
 
 from contextlib import suppress
-from ipaddress import ip_address
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlsplit
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from edge.pipeline.loopback import is_loopback
 from edge.station.access import Access
 from edge.station.frame import MAX_FRAME_BYTES
+from edge.station.tokens import Holder
 from edge.web.login import holder_of_cookie
+from edge.web.rendering import link, render
+from edge.web.roles import role_for
 
 MAX_FORM_BYTES = 256 * 2**10
 # An image, and the shapes that were drawn on it.
@@ -20,8 +23,9 @@ MAX_UPLOAD_BYTES = MAX_FRAME_BYTES + 2 * 2**20
 MAX_UPLOADS_AT_ONCE = 8
 
 _UPLOADS = ("/try/", "/teach/")
-# They check their own token, and probes call them by any name.
-_FOR_MACHINES = ("/metrics", "/ready")
+_METRICS = "/metrics"
+# Probes call it by any name, and learn no more than whether the station is ready.
+_READY = "/ready"
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
@@ -33,18 +37,18 @@ _HEADERS = {
 }
 _NEEDS_TOKENS = (
     "The console needs a login unless it is opened on its own machine, as localhost or 127.0.0.1.\n"
-    "Start the service with --token-file FILE, or set VOIDGAUGE_TOKEN, and log in with a token.\n"
+    "Start the service with --token-file FILE, and log in with a reviewer's or an engineer's token.\n"
 )
 
 
 class Guard:
-    """Routes find the login's name in `request.state.login`: "" for a token without one, and None without logins."""
+    """Routes find who is asking in `request.state.holder`, which is None only on those that need no login."""
 
     def __init__(self, app: ASGIApp, access: Access) -> None:
         self._app, self._access, self._uploads = app, access, 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["path"] in _FOR_MACHINES:
+        if scope["type"] != "http":
             return await self._app(scope, receive, send)
 
         async def send_with_headers(message: Message) -> None:
@@ -64,16 +68,26 @@ class Guard:
             self._uploads -= is_upload
 
     def _not_admitted(self, request: Request) -> Response | None:
-        request.state.login, path = None, request.scope["path"]
-        if not self._access.tokens:
-            return None if _is_local(request) else PlainTextResponse(_NEEDS_TOKENS, 403)
-        request.state.login = holder_of_cookie(request, self._access)
-        if request.state.login is not None or path == "/login" or path.startswith("/static/"):
+        request.state.holder, path = None, request.scope["path"]
+        if not (self._access.tokens or _needs_no_token(request, self._access)):
+            return PlainTextResponse(_NEEDS_TOKENS, 403)
+        holder = request.state.holder = self._holder(request)
+        try:
+            needed = role_for(request.method, path)
+        except LookupError:
+            return _refusal(request, 404, "There is no such page.")
+        if needed is None:
             return None
-        if request.method == "GET" and "text/html" in request.headers.get("accept", ""):
-            wanted = f"{path}?{request.scope['query_string'].decode('latin-1')}".rstrip("?")
-            return RedirectResponse(f"/login?{urlencode({'next': wanted})}", 303)
-        return PlainTextResponse("You are logged out. Log in again in another tab, and then repeat this.\n", 401)
+        if holder is None:
+            return _log_in_first(request)
+        return _refusal(request, 403, f"Refused: {lack}.") if (lack := holder.lacks(needed)) else None
+
+    def _holder(self, request: Request) -> Holder | None:
+        if not self._access.tokens:
+            return self._access.without_token
+        if request.scope["path"] == _METRICS:
+            return self._access.bearer(request.headers.get("authorization", ""))
+        return holder_of_cookie(request, self._access)
 
     def _too_much(self, request: Request, is_upload: bool) -> Response | None:
         if "transfer-encoding" in request.headers:
@@ -86,14 +100,43 @@ class Guard:
         return None
 
 
-def _is_local(request: Request) -> bool:
-    """By name as well as by address: a foreign site can point its own name at 127.0.0.1, and so can a proxy."""
-    if not request.app.state.loopback_only or {"forwarded", "x-forwarded-for"} & set(request.headers):
-        return False
+def _needs_no_token(request: Request, access: Access) -> bool:
+    """For a station without tokens. Its metrics go to a client with a certificate, or to all under --insecure."""
+    path, loopback_only = request.scope["path"], request.app.state.loopback_only
+    if path == _READY or (path == _METRICS and (access.client_ca or not loopback_only)):
+        return True
+    return loopback_only and _names_this_machine(request)
+
+
+def _names_this_machine(request: Request) -> bool:
+    """The address is not enough: a foreign site can point its own name at 127.0.0.1, and so can a proxy."""
     with suppress(ValueError):
         host = urlsplit(f"//{request.headers.get('host', '')}").hostname or ""
-        return host == "localhost" or ip_address(host).is_loopback
+        return is_loopback(host) and not {"forwarded", "x-forwarded-for"} & set(request.headers)
     return False
+
+
+def _log_in_first(request: Request) -> Response:
+    if request.scope["path"] == _METRICS:
+        return PlainTextResponse("a bearer token is needed\n", 401, {"WWW-Authenticate": "Bearer"})
+    if _wants_a_page(request):
+        return RedirectResponse(_login_link(request), 303)
+    return PlainTextResponse("You are logged out. Log in again in another tab, and then repeat this.\n", 401)
+
+
+def _refusal(request: Request, status: int, message: str) -> Response:
+    if _wants_a_page(request):
+        login_link = _login_link(request) if status == 403 else None
+        return render(request, "refused.html", status, message=message, login_link=login_link)
+    return PlainTextResponse(f"{message}\n", status)
+
+
+def _wants_a_page(request: Request) -> bool:
+    return request.method == "GET" and "text/html" in request.headers.get("accept", "")
+
+
+def _login_link(request: Request) -> str:
+    return link("/login", next=f"{request.scope['path']}?{request.scope['query_string'].decode('latin-1')}".rstrip("?"))
 
 
 def _from_another_site(request: Request) -> Response | None:

@@ -13,6 +13,7 @@ from fastapi.responses import RedirectResponse
 from itsdangerous import TimestampSigner
 
 from edge.station.access import Access
+from edge.station.tokens import Holder, Role
 from edge.web.rendering import render
 
 COOKIE = "voidgauge_login"
@@ -25,10 +26,10 @@ _MAX_ADDRESSES = 10_000
 log = logging.getLogger(__name__)
 
 
-def holder_of_cookie(request: Request, access: Access) -> str | None:
+def holder_of_cookie(request: Request, access: Access) -> Holder | None:
     """A cookie is signed with its token, so it holds on every replica, and ends when that token is withdrawn."""
     cookie = request.cookies.get(COOKIE, "")
-    return next((name for token, name in access.tokens.items() if _signer(token).validate(cookie, LOGIN_S)), None)
+    return next((holder for token, holder in access.tokens.items() if _signer(token).validate(cookie, LOGIN_S)), None)
 
 
 def _signer(token: str) -> TimestampSigner:
@@ -52,10 +53,12 @@ def login_routes(access: Access) -> APIRouter:
                 wrong.popitem(last=False)
             if len(wrong[address]) >= MAX_WRONG:
                 return render(request, "login.html", 429, next=next, problem="Too many wrong tokens. Wait a minute.")
-            if access.holder_of(token) is None:
+            if (holder := access.holder_of(token)) is None:
                 wrong[address].append(now)
                 log.warning("A login from %s gave a wrong token", address)
                 return render(request, "login.html", 401, next=next, problem="That is not a token of this station.")
+        if lack := holder.lacks(Role.REVIEWER):
+            return render(request, "login.html", 403, next=next, problem=f"You cannot log in: {lack}.")
         # Browsers read //host and /\host as another site, and skip tabs on the way.
         response = RedirectResponse(next if re.fullmatch(r"/(?![/\\])[ -~]*", next) else "/", 303)
         secure = bool(access.certificate) or request.headers.get("origin", "").startswith("https:")

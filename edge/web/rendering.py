@@ -1,6 +1,7 @@
 """Fills the templates. Every value is escaped, unless it is a template that was filled here."""
 
 from datetime import datetime
+from functools import partial
 from typing import Any
 from urllib.parse import urlencode
 
@@ -11,10 +12,13 @@ from markupsafe import Markup
 
 from edge.station.frame import MAX_FRAME_BYTES
 from edge.web import wording
+from edge.web.roles import may_open
 
 
 def render(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
-    page = fill(template, console=request.app.state.console, login=request.state.login, **values)
+    holder, state = request.state.holder, request.app.state
+    login = holder if state.has_tokens else None
+    page = fill(template, console=state.console, login=login, may_open=partial(may_open, holder), **values)
     # A file name that is not UTF-8 leaves surrogates in a result.
     return HTMLResponse(str(page).encode(errors="replace"), status)
 

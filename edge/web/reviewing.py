@@ -44,7 +44,7 @@ def queue(request: Request, console: TheConsole, after: RecordId = 0, decided: R
 @router.get("/records/{id}")
 def page(request: Request, console: TheConsole, id: int, decided: RecordId = 0) -> Response:
     record = console.record(id)
-    answer = Answer(replaces=len(record.decisions), reviewer=request.state.login or "")
+    answer = Answer(replaces=len(record.decisions), reviewer=request.state.holder.name)
     if record.decisions:
         answer.confirmed, answer.dismissed = list(record.decisions[-1].confirmed), list(record.decisions[-1].dismissed)
     return _page(request, console, record, answer, decided=console.records.get(decided))
@@ -64,7 +64,7 @@ def decide(request: Request, console: TheConsole, id: int, answer: Annotated[Ans
             confirmed=answer.confirmed,
             dismissed=answer.dismissed,
             replaces=answer.replaces,
-            login=request.state.login or None,
+            login=request.state.holder.name or None,
         )
     except DecisionError as error:
         record = console.record(id)

@@ -120,7 +120,9 @@ def save_recipe(
     if checked != recipe.identity.sha256:
         raise SavedMeanwhileError("someone else has meanwhile saved the recipe that you started from; check it again")
     saved = save(console.station.recipes, recipe, replaces=replaces)
-    log.info("The recipe %r was saved from the console by %r", recipe.name, request.state.login or "no named login")
+    log.info(
+        "The recipe %r was saved from the console by %r", recipe.name, request.state.holder.name or "no named login"
+    )
     earlier = f" The earlier version is kept as {saved.earlier}." if saved.earlier else ""
     return {"message": f"Saved as {saved.file}, and in use from the next frame.{earlier}", "name": recipe.name}
 

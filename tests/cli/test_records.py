@@ -189,7 +189,7 @@ def test_cluster_gives_what_one_machine_gives(cluster, data, lenient, tmp_path, 
 def test_station_with_every_input_and_output_keeps_its_secrets_out_of_the_log(tmp_path):
     (cabinet := tmp_path / "cabinet").mkdir()
     tifffile.imwrite(cabinet / "SN7.tif", BAD)
-    (tokens := tmp_path / "tokens").write_text(token := f"{PASSWORD}-0123456789")
+    (tokens := tmp_path / "tokens").write_text(f"QE 1 {(token := f'{PASSWORD}-0123456789')} reviewer # nights")
     with Mosquitto(tmp_path) as broker:
         inputs = ["--data", tmp_path / "data", "--watch", cabinet, "--token-file", tokens, "--log-format", "json"]
         outputs = ["--web", str(free_port()), "--mqtt", f"mqtt://u:{PASSWORD}@127.0.0.1:{broker.port}"]

@@ -1,5 +1,6 @@
 """TLS, mutual TLS and tokens, on the gRPC port and on the web port."""
 
+import asyncio
 import ssl
 from contextlib import contextmanager
 from urllib.error import HTTPError
@@ -14,18 +15,22 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from edge import Client, Frame, ServiceError, SetupError, Tls, Verdict
 from edge.cli.serve import open_web
+from edge.cli.serve_network import Guarding
+from edge.rpc.guard import ROLES, Guard
 from edge.rpc.load import Line
 from edge.rpc.route import Route
 from edge.rpc.server import Server
-from edge.station.access import Access, read_tokens
+from edge.rpc.v1 import inspection_pb2 as pb
+from edge.station.access import Access
 from edge.station.metrics import MAX_CAMERAS, OTHER_CAMERAS
 from edge.station.recipes import load_recipes
 from edge.station.records.recorder import Recorder
 from edge.station.records.store import Place, Records
 from edge.station.station import Station
+from edge.station.tokens import Holder, Role
 from tests.station.parts import BAD, DOUBTFUL, GOOD
 
-TOKEN, WRONG = "a-good-token-0123456789", "a-wrong-token-012345678"
+TOKEN, OTHER, WRONG = "a-good-token-0123456789", "another-token-0123456789", "a-wrong-token-012345678"
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +74,10 @@ def get(url, context=None, token=None):
 
 
 def test_wrong_or_missing_token_gets_nothing_but_health(serve, gate):
-    with serve(tokens={TOKEN: "desk 1"}) as (address, url), Client(address, token=TOKEN) as admitted:
+    with (
+        serve(tokens={TOKEN: Holder("desk 1", Role.REVIEWER)}) as (address, url),
+        Client(address, token=TOKEN) as admitted,
+    ):
         admitted.inspect(Frame(DOUBTFUL, id="admitted"))
         [record] = admitted.open_reviews()
         calls = [
@@ -96,7 +104,7 @@ def test_wrong_or_missing_token_gets_nothing_but_health(serve, gate):
 
 
 def test_tls_serves_only_clients_that_trust_it_under_its_name(serve, pem):
-    with serve(certificate=pem / "station", key=pem / "station.key", tokens={TOKEN: ""}) as (address, url):
+    with serve(certificate=pem / "station", key=pem / "station.key", tokens={TOKEN: Holder()}) as (address, url):
         for target in (address, f"{address},{address}", f"dns:///{address}"):
             with Client(target, tls=Tls(pem / "ca"), token=TOKEN) as client:
                 assert [result.verdict for result in client.stream([GOOD])] == [Verdict.PASS]
@@ -127,6 +135,21 @@ def test_mutual_tls_serves_only_certificates_of_its_authority(serve, pem):
                     attempt()
 
 
+def test_client_s_certificate_alone_is_a_camera_s(serve, pem):
+    own, context = (
+        {"certificate": pem / "camera", "key": pem / "camera.key"},
+        ssl.create_default_context(cafile=pem / "ca"),
+    )
+    context.load_cert_chain(*own.values())
+    with serve(certificate=pem / "station", key=pem / "station.key", client_ca=pem / "ca") as (address, url):
+        with Client(address, tls=Tls(pem / "ca", **own)) as client:
+            assert client.inspect(BAD).verdict is Verdict.FAIL
+            with pytest.raises(ServiceError, match="takes the role reviewer"):
+                list(client.records())
+        with pytest.raises(HTTPError, match="403"):
+            get(f"{url}/records/1", context)
+
+
 def test_unusable_files_are_named(pem):
     for settings, message in [
         ({"certificate": pem / "station"}, "needs both"),
@@ -139,15 +162,73 @@ def test_unusable_files_are_named(pem):
             Access(**settings)
 
 
-def test_token_file_is_read_as_people_save_it_and_a_bad_line_is_not_repeated(tmp_path):
-    file = tmp_path / "tokens"
-    file.write_bytes(f"\ufeff# cameras\r\n\r\n  {TOKEN} \r\nDesk 1:\t{WRONG}".encode())
-    assert read_tokens(file) == {TOKEN: "", WRONG: "Desk 1"} and TOKEN not in repr(Access(tokens=read_tokens(file)))
-    for text, message in (("\nsecret", "line 2: a token is"), ("# none", "holds no token")):
-        file.write_text(text)
-        with pytest.raises(SetupError, match=message) as refused:
-            read_tokens(file)
-        assert "secret" not in str(refused.value)
+def test_beyond_loopback_takes_both_encryption_and_a_login(pem, tmp_path):
+    (tokens := tmp_path / "tokens").write_text(TOKEN)
+    tls = {"tls_cert": pem / "station", "tls_key": pem / "station.key"}
+
+    def addresses(listen, web, **flags):
+        return (guarding := Guarding(**flags)).addresses(guarding.access(), listen, web)
+
+    for where in (["0.0.0.0:0", "127.0.0.1:0"], ["127.0.0.1:0", "0.0.0.0:0"]):
+        for flags, lacking in (
+            ({}, "encryption .* and a login"),
+            (tls, "a login"),
+            ({"token_file": tokens}, "encryption"),
+        ):
+            with pytest.raises(SetupError, match=f"so it needs {lacking} \\([^)]*\\); or add --insecure"):
+                addresses(*where, **flags)
+            assert addresses(*where, **flags, insecure=True) == where
+        assert (
+            addresses(*where, **tls, token_file=tokens) == addresses(*where, **tls, tls_client_ca=pem / "ca") == where
+        )
+
+
+def test_camera_s_token_sends_frames_and_can_neither_read_nor_release_a_part(serve):
+    with (
+        serve(tokens={TOKEN: Holder("camera-1"), OTHER: Holder("QE 1", Role.REVIEWER)}) as (address, url),
+        Client(address, token=TOKEN) as camera,
+        Client(address, token=OTHER) as reviewer,
+    ):
+        assert [camera.inspect(BAD).verdict, *(result.verdict for result in camera.stream([GOOD]))] == ["FAIL", "PASS"]
+        assert camera.status().ready and "voidgauge_ready 1.0" in get(f"{url}/metrics", token=TOKEN)
+        [failed] = reviewer.records(verdicts=["FAIL"])
+        for call in (
+            camera.advisories,
+            lambda: list(camera.records()),
+            lambda: list(camera.open_reviews()),
+            lambda: camera.image(failed),
+            lambda: camera.decide(failed, "accept", reviewer="x", reason="x"),
+        ):
+            with pytest.raises(ServiceError, match="takes the role reviewer, and this login has the role camera"):
+                call()
+        assert [made.login for made in reviewer.decide(failed, "accept", reviewer="x", reason="x").decisions] == [
+            "QE 1"
+        ]
+
+
+def test_token_in_the_variable_is_a_camera_s(monkeypatch):
+    monkeypatch.setenv("VOIDGAUGE_TOKEN", TOKEN)
+    assert Guarding().access().tokens == {TOKEN: Holder("", Role.CAMERA)}
+
+
+def test_every_method_of_the_contract_has_a_role():
+    services = pb.DESCRIPTOR.services_by_name.values()
+    assert {f"/{service.full_name}/{method.name}" for service in services for method in service.methods} <= set(ROLES)
+
+
+def test_method_without_a_role_is_refused_to_everyone():
+    async def call():
+        server = grpc.aio.server(interceptors=[Guard(Access())])
+        later = {"Later": grpc.unary_unary_rpc_method_handler(lambda request, _: request)}
+        server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler("voidgauge.v1.RecordService", later)])
+        port = server.add_insecure_port("127.0.0.1:0")
+        await server.start()
+        async with Route(f"127.0.0.1:{port}").channel(grpc.aio) as channel:
+            code = await channel.unary_unary("/voidgauge.v1.RecordService/Later")(b"").code()
+        await server.stop(None)
+        return code
+
+    assert asyncio.run(call()) is grpc.StatusCode.PERMISSION_DENIED
 
 
 def test_metrics_count_verdicts_and_steps_in_a_bounded_number_of_series(serve):

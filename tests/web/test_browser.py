@@ -17,6 +17,7 @@ from edge.rpc.server import Server
 from edge.station.access import Access
 from edge.station.advisory import advisory_on
 from edge.station.records.schema import advice, packed
+from edge.station.tokens import Holder, Role
 from tests.station.parts import BAD, DOUBTFUL, GOOD
 from tests.web.site import MARKUP, PATIENCE_S, plate, png
 
@@ -197,7 +198,7 @@ def test_try_gives_each_file_its_own_verdict_and_windows_16_bits(site, page):
 
 
 def test_hostile_names_serials_and_llm_prose_stay_text(open_site, page):
-    site = open_site(access=Access(tokens={TOKEN: MARKUP}))
+    site = open_site(access=Access(tokens={TOKEN: Holder(MARKUP, Role.ENGINEER)}))
     name = "<img id=injected src=x onerror=alert(1)>"
     (site.folder / "odd.toml").write_text(f"format = 1\nname = '{name}'\n[limits]\nvoid_ratio_pct = 1.5")
     site.station.recipes.reload()

@@ -1,29 +1,36 @@
+import re
 import socket
 import time
 
 import pytest
 import trustme
+from fastapi.openapi.utils import get_openapi
 
 from edge.station.access import Access
+from edge.station.tokens import Holder, Role
 from edge.web import guard, login
-from tests.station.parts import DOUBTFUL, GOOD
+from edge.web.roles import ROLES
+from tests.station.parts import BAD, DOUBTFUL, GOOD
 from tests.web.site import PATIENCE_S, words
 
-TOKEN, OTHER = "a-token-that-is-long-enough", "another-token-that-is-long"
+TOKEN, OTHER, CAMERA = "a-token-that-is-long-enough", "another-token-that-is-long", "the-token-of-a-camera"
 HTML = {"Accept": "text/html"}
 
 
 @pytest.fixture
 def locked(open_site):
-    return open_site(access=Access(tokens={TOKEN: "QE 1", OTHER: ""}))
+    return open_site(
+        access=Access(tokens={TOKEN: Holder("QE 1", Role.REVIEWER), OTHER: Holder("", Role.ENGINEER), CAMERA: Holder()})
+    )
 
 
-def test_without_tokens_only_the_machine_s_own_names_are_answered(site):
+@pytest.mark.parametrize("path", ["/try", "/metrics"])
+def test_without_tokens_only_the_machine_s_own_names_are_answered(site, path):
     for host in ("localhost:8080", "LOCALHOST", "127.0.0.1:1", "[::1]:8080"):
-        assert site.http.get("/try", headers={"Host": host}).status_code == 200
+        assert site.http.get(path, headers={"Host": host}).status_code == 200
     hosts = ("rebound.example", "localhost.example", "127.0.0.1.example:80", "[", "192.0.2.1")
     for headers in (*({"Host": host} for host in hosts), {"X-Forwarded-For": "192.0.2.1"}):
-        refused = site.http.get("/try", headers=headers)
+        refused = site.http.get(path, headers=headers)
         assert (refused.status_code, "--token-file" in refused.text) == (403, True)
 
 
@@ -31,6 +38,48 @@ def test_beyond_loopback_without_tokens_only_the_probes_are_answered(site):
     site.app.state.loopback_only = False
     paths = ("/try", "/login", "/static/page.js", "/ready", "/metrics")
     assert [site.http.get(path).status_code for path in paths] == [403, 403, 403, 200, 200]
+
+
+def test_scraper_with_a_token_and_probes_may_use_any_name(site, locked):
+    named = {"Host": "xray:8080"}
+    assert [other.http.get("/ready", headers=named).status_code for other in (site, locked)] == [200, 200]
+    assert locked.http.get("/metrics", headers=named).status_code == 401
+    assert locked.http.get("/metrics", headers=named | {"Authorization": f"Bearer {CAMERA}"}).status_code == 200
+
+
+def test_camera_s_token_opens_nothing_of_the_console(locked):
+    record = locked.send(BAD)
+    refused = locked.http.post("/login", data={"token": CAMERA})
+    assert refused.status_code == 403 and "takes the role reviewer" in words(refused) and not locked.http.cookies
+    # A login lasts, so one may date from before its token lost a role.
+    locked.http.cookies[login.COOKIE] = login._signer(CAMERA).sign("in").decode()
+    assert (locked.http.get("/records/1").status_code, locked.decide(record, "accept").status_code) == (403, 403)
+    assert not locked.records.get(record.id).decisions
+
+
+def test_only_an_engineer_teaches_or_is_offered_to(locked):
+    locked.send(DOUBTFUL)
+    for token, status in ((TOKEN, 403), (OTHER, 200)):
+        locked.http.post("/login", data={"token": token})
+        assert [locked.http.get(path).status_code for path in ("/teach", "/review/labels")] == [status, status]
+        assert locked.upload("/teach/start", GOOD, recipe="part").status_code == status
+        pages = locked.http.get("/records/1").text + locked.upload("/try/result", GOOD, recipe="part").text
+        assert bool(re.search('href="/(teach|review/labels)', pages)) == (status == 200)
+    locked.http.post("/login", data={"token": TOKEN})
+    assert locked.upload("/teach/save", GOOD).status_code == 403
+    assert "takes the role engineer, and this login has the role reviewer" in words(
+        locked.http.get("/teach", headers=HTML)
+    )
+
+
+def test_every_route_has_a_role_and_one_without_is_served_to_nobody(site):
+    paths = get_openapi(title="", version="1", routes=site.app.routes)["paths"]
+    routes = {f"{method.upper()} {path}" for path, methods in paths.items() for method in methods}
+    assert routes == {route.replace(":int", "") for route in ROLES} - {"GET /static/{path:path}"}
+    site.app.add_api_route("/later", lambda: "served", methods=["GET", "POST"])
+    site.app.add_api_route("/shift", lambda: "served", methods=["POST"])
+    answers = site.http.get("/later", headers=HTML), site.http.post("/later"), site.http.post("/shift")
+    assert [answer.status_code for answer in answers] == [404, 404, 404]
 
 
 def test_changes_need_proof_that_they_come_from_the_console(site):
@@ -58,7 +107,14 @@ def test_other_sites_may_link_to_a_page_but_not_load_or_frame_it(site):
 
 def test_with_tokens_nothing_is_shown_or_changed_before_a_login(locked):
     record = locked.send(DOUBTFUL)
-    for path in ("/", "/shift/live", "/records/1/pixels", "/review/labels.zip?recipe=part", "/metrics/../records/1"):
+    for path in (
+        "/",
+        "/shift/live",
+        "/records/1/pixels",
+        "/review/labels.zip?recipe=part",
+        "/metrics/../records/1",
+        "/try/",
+    ):
         assert locked.http.get(path).status_code == 401
     assert locked.http.get("/static/%2e%2e/login.py").status_code == 404
     assert (locked.decide(record, "accept").status_code, locked.upload("/try/pixels", GOOD).status_code) == (401, 401)
@@ -75,7 +131,7 @@ def test_with_tokens_nothing_is_shown_or_changed_before_a_login(locked):
 
 def test_login_holds_on_a_replica_until_it_expires_or_its_token_is_withdrawn(locked, open_site, monkeypatch):
     cookie = {"Cookie": locked.http.post("/login", data={"token": TOKEN}).headers["Set-Cookie"].partition(";")[0]}
-    replica, changed = (open_site(access=Access(tokens={token: ""})) for token in (TOKEN, OTHER))
+    replica, changed = (open_site(access=Access(tokens={token: Holder("", Role.REVIEWER)})) for token in (TOKEN, OTHER))
     assert [site.http.get("/try", headers=cookie).status_code for site in (replica, changed)] == [200, 401]
     monkeypatch.setattr(login.TimestampSigner, "get_timestamp", lambda _: int(time.time()) + login.LOGIN_S + 9)
     assert replica.http.get("/try", headers=cookie).status_code == 401
@@ -88,7 +144,7 @@ def test_login_leads_only_to_the_console(locked):
 
 def test_cookie_is_kept_to_tls_where_there_is_tls(open_site, tmp_path):
     trustme.CA().issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem := tmp_path / "both.pem")
-    site = open_site(access=Access(certificate=pem, key=pem, tokens={TOKEN: ""}))
+    site = open_site(access=Access(certificate=pem, key=pem, tokens={TOKEN: Holder("", Role.REVIEWER)}))
     assert "Secure" in site.http.post("/login", data={"token": TOKEN}).headers["Set-Cookie"]
 
 
