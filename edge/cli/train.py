@@ -67,10 +67,10 @@ def _fine_tune(folder: Path, out: Path, save: Callable[[bytes], None], recipe: s
     from edge.pipeline.recipe import load_recipe
 
     with telling_passed_over() as passed_over:
-        examples, left_out = read_examples(folder, load_recipe(recipe), passed_over)
+        examples, pictures, left_out = read_examples(folder, load_recipe(recipe), passed_over)
     for path in left_out:
         tell(f"warning: {path} has no region to measure, and is left out")
-    taught, held = hold_out(np.random.default_rng(seed), examples)
+    taught, held = hold_out(np.random.default_rng(seed), examples, pictures)
     print(f"Learning from {len(taught)} images, with {len(held)} held out", flush=True)
     from edge.lab.training.runs import fine_tune
 

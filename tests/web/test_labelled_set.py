@@ -29,7 +29,7 @@ def test_export_is_a_set_that_train_reads_with_the_reviewer_s_word_on_each_void(
     max(tmp_path.glob("data/images/*/*.tif"), key=lambda file: file.stat().st_mtime_ns).write_bytes(b"")
 
     zipfile.ZipFile(io.BytesIO(site.http.get("/review/labels.zip?recipe=part").content)).extractall(tmp_path / "set")
-    examples, left_out = read_examples(tmp_path / "set", load_recipe("part"))
+    examples, _, left_out = read_examples(tmp_path / "set", load_recipe("part"))
     assert ([np.count_nonzero(example.voids) for example in examples], left_out) == ([225, 625], [])
     assert all(np.array_equal(e.image, two_voids()) and np.count_nonzero(e.parts) == 10_000 for e in examples)
     lines = [json.loads(line) for line in (tmp_path / "set/decisions.jsonl").read_text().splitlines()]

@@ -1,5 +1,7 @@
 """Reads a user's labelled images as examples, and sets some aside."""
 
+import hashlib
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,33 +20,52 @@ from edge.pipeline.result import outlines_of, region_mask
 
 # More held out judges the model better and teaches it less.
 _HELD_OUT_SHARE = 0.2
+# Roboflow names the augmentations of `a.jpg` `a_jpg.rf.HASH.jpg`.
+_AUGMENTED = re.compile(r"(.+)\.rf\.[0-9a-zA-Z]+")
 
 
 def read_examples(
     folder: Path, recipe: Recipe, passed_over: PassedOver | None = None
-) -> tuple[list[Example], list[Path]]:
-    """The examples, and the images left out for having no region. Unlabelled regions are found by the recipe."""
+) -> tuple[list[Example], list[str], list[Path]]:
+    """The examples, the picture that each is a copy of, and the images left out for having no region.
+
+    Unlabelled regions are found by the recipe.
+    """
     if not folder.is_dir():
         raise SetupError(f"{folder}: no such folder")
-    examples, left_out = [], []
+    examples, pictures, left_out = [], [], []
     every = _read_masks(folder, passed_over) if (folder / "voids").is_dir() else read_export(folder)
     for path, labelled, cracks in every:
         parts = _regions_to_learn(labelled, recipe)
         if parts.any():
+            pictures.append(_picture(path, labelled.image))
             image = labelled.image if recipe.void_polarity == "bright" else ~labelled.image
             examples.append(Example(image, parts, labelled.voids & parts, cracks, recipe.regions.find))
         else:
             left_out.append(path)
     if len(examples) < 2:
         raise SetupError(f"training needs at least 2 images with a region to measure, and {folder} has {len(examples)}")
-    return examples, left_out
+    return examples, pictures, left_out
 
 
-def hold_out(rng: Generator, examples: list[Example]) -> tuple[list[Example], list[Example]]:
-    """Split at random into those to learn from and those to judge by, at least one of each."""
-    shuffled = [examples[index] for index in rng.permutation(len(examples))]
-    held = max(round(_HELD_OUT_SHARE * len(examples)), 1)
-    return shuffled[held:], shuffled[:held]
+def hold_out(rng: Generator, examples: list[Example], pictures: list[str]) -> tuple[list[Example], list[Example]]:
+    """Split at random into those to learn from and those to judge by. A picture's copies all fall on one side."""
+    distinct = list(dict.fromkeys(pictures))
+    if len(distinct) < 2:
+        raise SetupError("all the images are copies of one picture; training needs another, to be judged by")
+    held = {
+        distinct[index] for index in rng.permutation(len(distinct))[: max(round(_HELD_OUT_SHARE * len(distinct)), 1)]
+    }
+    pairs = list(zip(examples, pictures, strict=True))
+    return [one for one, picture in pairs if picture not in held], [one for one, picture in pairs if picture in held]
+
+
+def _picture(path: Path, image: Image) -> str:
+    """The same for an export's augmentations of one image, and for its mirrored and quarter-turned copies."""
+    if augmented := _AUGMENTED.fullmatch(path.stem):
+        return augmented[1]
+    poses = (np.rot90(side, turns) for side in (image, image.T) for turns in range(4))
+    return min(hashlib.sha256(pose.tobytes()).hexdigest() for pose in poses)
 
 
 def _read_masks(folder: Path, passed_over: PassedOver | None) -> Iterator[tuple[Path, Labelled, Mask | None]]:

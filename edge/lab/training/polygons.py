@@ -57,11 +57,34 @@ def _load(folder: Path) -> list[Any]:
 
     try:
         return [
-            *(DetectionDataset.from_yolo(str(_yolo_images(folder, path)), str(path), str(yolo)) for path in labels),
+            *(_from_yolo(_yolo_images(folder, path), path, str(yolo)) for path in labels),
             *(DetectionDataset.from_coco(str(_coco_images(p)), str(p), mask_rasterizer="pycocotools") for p in coco),
         ]
     except Exception as error:  # A damaged export raises nearly every kind.
         raise SetupError(f"{folder}: the export cannot be read: {type(error).__name__}: {error}") from None
+
+
+def _from_yolo(images: Path, labels: Path, classes: str) -> Any:
+    """The library also fills a polygon's boundary pixels, which widens a void. So they are filled again, as COCO's."""
+    from pycocotools import mask as coco
+    from supervision import DetectionDataset
+
+    data = DetectionDataset.from_yolo(str(images), str(labels), classes)
+    for name, found in data.annotations.items():
+        if found.mask is None:
+            continue
+        height, width = found.mask.shape[1:]
+        lines = [line.split()[1:] for line in (labels / f"{Path(name).stem}.txt").read_text("utf-8-sig").splitlines()]
+        # An odd number at the end is a confidence.
+        shapes = [
+            np.array(line[: len(line) // 2 * 2], float).reshape(-1, 2) * (width, height) for line in lines if line
+        ]
+        if any(len(points) < 3 for points in shapes):
+            found.mask = None
+        else:
+            filled = coco.decode(coco.frPyObjects([points.ravel().tolist() for points in shapes], height, width))
+            found.mask = np.moveaxis(filled, 2, 0).astype(bool)
+    return data
 
 
 def _yolo_images(folder: Path, labels: Path) -> Path:

@@ -10,6 +10,7 @@ from edge.pipeline.errors import SetupError
 from edge.pipeline.recipe import load_recipe, parse_recipe
 
 pytest.importorskip("supervision", reason="polygon exports need the train extra")
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")
 
 PAD, VOID = [10, 10, 90, 10, 90, 70, 10, 70], [30, 20, 50, 20, 50, 40, 30, 40]
 PART = load_recipe("part")
@@ -61,11 +62,11 @@ def write_yolo(root, images="train/images", labels="train/labels", lines=None):
 )
 def test_polygon_exports_become_masks_of_the_drawn_area(tmp_path, write, layout):
     write(tmp_path, *layout)
-    examples, left_out = read_examples(tmp_path, PART)
+    examples, _, left_out = read_examples(tmp_path, PART)
     assert len(examples) == 2 and not left_out
     assert examples[0].voids[20:40, 30:50].all()
-    assert np.count_nonzero(examples[0].voids) == pytest.approx(400, rel=0.11)
-    assert np.count_nonzero(examples[0].parts) == pytest.approx(4800, rel=0.03)
+    assert np.count_nonzero(examples[0].voids) == 400
+    assert np.count_nonzero(examples[0].parts) == 4800
     assert examples[0].cracks is None
 
 
@@ -80,7 +81,14 @@ def test_dark_voids_are_inverted_for_the_model(tmp_path):
     assert np.array_equal(read_examples(tmp_path, recipe)[0][0].image, ~read_examples(tmp_path, PART)[0][0].image)
 
 
-@pytest.mark.parametrize(("lines", "reason"), [("1 0.5 0.5 0.2 0.2", "with boxes"), ("x y", "cannot be read")])
+@pytest.mark.parametrize(
+    ("lines", "reason"),
+    [
+        ("1 0.5 0.5 0.2 0.2", "with boxes"),
+        ("0 0.1 0.1 0.9 0.1 0.9 0.9\n1 0.5 0.5 0.2 0.2", "with boxes"),
+        ("x y", "cannot be read"),
+    ],
+)
 def test_boxes_and_damaged_labels_are_refused(tmp_path, lines, reason):
     write_yolo(tmp_path, lines=lines)
     with pytest.raises(SetupError, match=reason):
@@ -105,9 +113,24 @@ def test_classes_are_known_by_their_names():
 
 @pytest.mark.parametrize(("count", "held_count"), [(2, 1), (50, 10)])
 def test_held_out_examples_are_never_taught(count, held_count):
-    taught, held = hold_out(np.random.default_rng(0), list(range(count)))
+    taught, held = hold_out(np.random.default_rng(0), list(range(count)), list(map(str, range(count))))
     assert len(held) == held_count
     assert sorted(taught + held) == list(range(count))
+
+
+def test_copies_of_a_picture_are_all_taught_or_all_held_out(tmp_path):
+    one, two, three = np.random.default_rng(0).integers(0, 255, (3, 40, 40), np.uint8)
+    images = {"a": one, "b": np.rot90(one), "c": one[::-1], "d_jpg.rf.0a1b": two, "d_jpg.rf.2c3d": three}
+    for name, image in images.items():
+        for folder, picture in (("images", image), ("parts", image | 255), ("voids", 0 * image)):
+            (tmp_path / folder).mkdir(exist_ok=True)
+            cv2.imwrite(tmp_path / folder / f"{name}.png", picture)
+    examples, pictures, _ = read_examples(tmp_path, PART)
+    for seed in range(8):
+        held = hold_out(np.random.default_rng(seed), examples, pictures)[1]
+        assert held in (examples[:3], examples[3:])
+    with pytest.raises(SetupError, match="copies of one picture"):
+        hold_out(np.random.default_rng(0), examples[:3], pictures[:3])
 
 
 def test_pinhole_that_inspection_would_fill_is_learnt_as_no_void(tmp_path):
