@@ -23,6 +23,8 @@ class Proposal:
     """What a locator gives. It drops nothing that looks like a joint: the account decides what each such thing is.
 
     `rejected` are joint-like pieces that it would not measure, and `truncated` those that the frame cuts too much.
+    `other` is what it knows to be no joint: leads, vias and other parts. `recognised` regions were known by their
+    look, and need no sharp outline.
     `rim_px` is the width of the regions' edges, which is the picture's blur, where they have a clear one.
     `unproven` holds unless a clear void turns up, which is the only sign of a part that fills the frame.
     `names` and `thinned` are for taught regions.
@@ -31,6 +33,8 @@ class Proposal:
     accepted: Shapes = NO_SHAPES
     rejected: Shapes = NO_SHAPES
     truncated: Shapes = NO_SHAPES
+    other: Shapes = NO_SHAPES
+    recognised: bool = False
     cut_outs: Shapes = NO_SHAPES
     doubts: tuple[Doubt, ...] = ()
     rim_px: float | None = None
@@ -42,7 +46,10 @@ class Proposal:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Located:
-    """The regions to measure, named and in reading order. `searched` is false where a mask or a template gave them."""
+    """The regions to measure, named and in reading order. `searched` is false where a mask or a template gave them.
+
+    `offsets_pct` are the distances of balls from their sites, as shares of the pitch. It is empty without a lattice.
+    """
 
     shapes: Shapes
     names: list[str]
@@ -52,6 +59,7 @@ class Located:
     doubts: list[Doubt]
     proposal: Proposal
     searched: bool
+    offsets_pct: list[float] = field(default_factory=list)
 
     @property
     def rim_px(self) -> float | None:

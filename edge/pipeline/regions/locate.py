@@ -32,6 +32,8 @@ Locator: TypeAlias = Callable[[Picture, Regions], Proposal]
 MAX_REGIONS, MAX_CUT_OUTS = 20_000, 2000
 # Wide enough for the rim of a blurred ball, and short of its neighbour.
 BALL_RIM_REACH_PX = 5
+# Regions that take more of the frame leave no ground to stand out from.
+MAX_FRAME_SHARE = 0.9
 THRESHOLD_LOCATORS: dict[Find, Locator] = {
     "silhouettes": find_silhouettes,
     "balls": find_balls,
@@ -65,14 +67,14 @@ def locate(
     if not len(proposal.accepted) and not doubts:
         message = f"no {settings.joint.noun} was found" if given is None else "the given mask is empty"
         doubts.append(Doubt("no_region", message, unsound=True))
-    shapes, names, absences = name_regions(picture, proposal, settings, searched=searched)
+    shapes, names, absences, offsets_pct = name_regions(picture, proposal, settings, searched=searched)
     if settings.joint.on_grid and len(shapes):
         rim = read_rim(picture.pixels, shapes.runs, BALL_RIM_REACH_PX)
         proposal = replace(proposal, rim_px=rim.width_px or None)
     areas, boxes = extents(shapes)
     noises, hidden = check_regions(picture, shapes, areas, boxes, names, len(proposal.cut_outs)) if names else ([], [])
     doubts += [Doubt(fault.code, fault.message, unsound=True) for fault in hidden]
-    return Located(shapes, names, areas, boxes, noises, doubts + absences, proposal, searched)
+    return Located(shapes, names, areas, boxes, noises, doubts + absences, proposal, searched, offsets_pct)
 
 
 def _searched(picture: Picture, settings: Regions, search: Locator) -> Proposal:
@@ -80,9 +82,19 @@ def _searched(picture: Picture, settings: Regions, search: Locator) -> Proposal:
     shapes = proposal.accepted
     if settings.joint.solder and len(shapes):
         rim = rim_of(picture, shapes.runs, extents(shapes)[0].max())
-        if not stands_out(rim, picture):
+        if stands_out(rim, picture):
+            return proposal
+        if not proposal.recognised:
             return replace(proposal, doubts=(*proposal.doubts, NO_OUTLINE))
+        # A dome of solder, or a pad that fills the frame, has no sharp outline. Shading has none either.
+        if is_only_shading(picture) or not _stands_apart(picture, shapes):
+            return replace(proposal, unproven=NO_OUTLINE)
     return proposal
+
+
+def _stands_apart(picture: Picture, shapes: Shapes) -> bool:
+    """Whether a good part of the picture is ground, outside the shapes."""
+    return bool(extents(shapes)[0].sum() < MAX_FRAME_SHARE * picture.pixels.size)
 
 
 def _within_limits(proposal: Proposal) -> Proposal:

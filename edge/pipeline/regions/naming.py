@@ -1,5 +1,8 @@
 """Names the regions, and notices those that should be there and are not."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,23 +11,36 @@ from accel.statistics import extents, statistics
 from edge.pipeline.measurement import Doubt, listed
 from edge.pipeline.picture import Picture
 from edge.pipeline.recipe import Regions
-from edge.pipeline.regions.grid import name_sites
+from edge.pipeline.regions.ellipses import ellipse_shapes
+from edge.pipeline.regions.grid import Grid, fit_grid
 from edge.pipeline.stages import Proposal
 
 
-def name_regions(
-    picture: Picture, proposal: Proposal, settings: Regions, *, searched: bool
-) -> tuple[Shapes, list[str], list[Doubt]]:
-    """The accepted regions in reading order, their names, and the doubts about their number."""
-    shapes, noun = proposal.accepted, settings.joint.noun
+class Named(NamedTuple):
+    """The regions in reading order, the doubts about their number, and the offsets of balls from their sites."""
+
+    shapes: Shapes
+    names: list[str]
+    doubts: list[Doubt]
+    offsets_pct: list[float]
+
+
+def name_regions(picture: Picture, proposal: Proposal, settings: Regions, *, searched: bool) -> Named:
+    shapes, noun, expected = proposal.accepted, settings.joint.noun, settings.count
     if proposal.names is not None or not len(shapes):
-        return shapes, proposal.names or [], []
-    if settings.joint.on_grid:
-        order, names, empty = name_sites(statistics(shapes).centres, picture.bands)
-    else:
-        order, empty = _reading_order(extents(shapes)[1]), []
-        names = [noun] if len(order) == 1 else [f"{noun}-{number + 1}" for number in range(len(order))]
-    return shapes.take(order), names, _absences(len(shapes), empty if searched else [], settings.count, noun)
+        return Named(shapes, proposal.names or [], [], [])
+    found = len(shapes)
+    doubts = [Doubt("region_count", f"{noun}s: found {found}, expected {expected}")] * (expected not in (None, found))
+    if not settings.joint.on_grid:
+        names = [noun] if found == 1 else [f"{noun}-{number + 1}" for number in range(found)]
+        return Named(shapes.take(_reading_order(extents(shapes)[1])), names, doubts, [])
+    stats = statistics(shapes)
+    radius_px = math.sqrt(np.median(stats.areas) / math.pi)
+    grid = fit_grid(picture, stats.centres @ np.array([1, 1j]), radius_px, partial=len(proposal.truncated) > 0)
+    shapes = shapes.take(grid.order)
+    if searched and found != expected:
+        doubts += _grid_doubts(picture, grid, shapes, radius_px, expected)
+    return Named(shapes, grid.names, doubts, grid.offsets_pct.tolist() if grid.regular else [])
 
 
 def _reading_order(boxes: NDArray[np.int64]) -> list[int]:
@@ -37,13 +53,17 @@ def _reading_order(boxes: NDArray[np.int64]) -> list[int]:
     return [index for _, _, index in sorted(places)]
 
 
-def _absences(found: int, empty_sites: list[str], expected: int | None, noun: str) -> list[Doubt]:
-    if found == expected:
-        return []
-    absences = []
-    if expected is not None:
-        absences.append(Doubt("region_count", f"{noun}s: found {found}, expected {expected}"))
-    if empty_sites and found < (expected or found + 1):
-        hint = "" if expected else "; if that is by design, set regions.count in the recipe"
-        absences.append(Doubt("missing_ball", f"no ball at {listed(empty_sites)}{hint}"))
-    return absences
+def _grid_doubts(picture: Picture, grid: Grid, balls: Shapes, radius_px: float, expected: int | None) -> list[Doubt]:
+    doubts, hint = [], "" if expected else "; if that is by design, set regions.count in the recipe"
+    if grid.missing_names and len(balls) < (expected or len(balls) + 1):
+        places = grid.missing_places
+        discs = np.column_stack([places.real, places.imag, np.tile([radius_px, 0, 0], (len(places), 1))])
+        doubt = Doubt("missing_ball", f"no ball at {listed(grid.missing_names)}{hint}")
+        doubts.append(doubt.around(ellipse_shapes(discs, *picture.pixels.shape)[0]))
+    if grid.strays:
+        doubt = Doubt("stray_ball", f"off the grid: {listed([grid.names[stray] for stray in grid.strays])}{hint}")
+        doubts.append(doubt.around(balls.take(grid.strays)))
+    if not grid.regular and not expected:
+        message = "the balls follow no regular grid, so only their number can show that all are there"
+        doubts.append(Doubt("irregular_grid", f"{message}; set regions.count in the recipe"))
+    return doubts
