@@ -23,6 +23,8 @@ def expose(rng: Generator, scene: Scene, viewed_share: float) -> Image:
     picture = _window(rng, _enhance(rng, signal), scene)
     if rng.random() < 0.16:
         _burn_in(rng, picture)
+    if rng.random() < 0.03:
+        _mark_up(rng, picture, scene)
     return _save(rng, picture)
 
 
@@ -94,6 +96,14 @@ def _burn_in(rng: Generator, picture: Image) -> None:
             if rng.random() < 0.3:
                 cv2.putText(picture, text, (x - 18, y + 2), cv2.FONT_HERSHEY_SIMPLEX, scale, 40, stroke + 1)
             cv2.putText(picture, text, (x - 20, y), cv2.FONT_HERSHEY_SIMPLEX, scale, shade, stroke)
+
+
+def _mark_up(rng: Generator, picture: Image, scene: Scene) -> None:
+    """The outlines that another program drew around the voids or the parts."""
+    for mask in (scene.voids, scene.parts):
+        if rng.random() < 0.6:
+            outlines = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+            cv2.drawContours(picture, outlines, -1, int(rng.integers(60, 256)))
 
 
 def _save(rng: Generator, picture: Image) -> Image:
