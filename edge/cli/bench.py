@@ -10,6 +10,7 @@ import typer
 from edge.cli.connection import Connection, with_connection
 from edge.cli.engine import Engine, with_engine
 from edge.cli.messages import EXIT_ERROR, tell
+from edge.cli.options import OverwriteOption
 from edge.pipeline.errors import SetupError
 
 # Different frames that the cameras cycle through. More is closer to a line, and slower to simulate.
@@ -36,6 +37,7 @@ def bench(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object, not a table.")] = False,
     plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the latencies as PNG, SVG or PDF.")] = None,
+    overwrite: OverwriteOption = False,
     *,
     connection: Connection,
     engine: Engine,
@@ -43,6 +45,7 @@ def bench(
     """Measure a service's throughput and latency under simulated cameras."""
     from edge.cli import bench_report
     from edge.cli.own_service import own_service
+    from edge.files.claims import claim_whole_file
     from edge.lab.simulator import simulate
     from edge.rpc.client import Client
     from edge.rpc.load import Line
@@ -56,6 +59,7 @@ def bench(
     if plot and not (plot.suffix.lower() in (".png", ".svg", ".pdf") and plot.parent.is_dir()):
         raise SetupError(f"--plot {plot}: name a .png, .svg or .pdf file in a folder that exists")
     with ExitStack() as stack:
+        save = stack.enter_context(claim_whole_file(plot, overwrite=overwrite)) if plot else None
         access = connection.keywords() if server else {}
         if not server:
             tell("starting a service; the first start after an install compiles the kernels and takes a minute")
@@ -67,13 +71,13 @@ def bench(
         line = Line(Route(server, **access), frames, cameras)
         trial = line.run(cameras * fps, seconds)
         search = None if p99 is None or trial.first_error else (p99, *line.search(p99, seconds))
-    report = bench_report.summary({"cameras": cameras, "size_px": size, "kind": kind}, status, trial, search)
-    if as_json:
-        print(json.dumps(report), flush=True)
-    else:
-        bench_report.show(report)
-    if plot:
-        bench_report.draw(report, trial, plot)
+        report = bench_report.summary({"cameras": cameras, "size_px": size, "kind": kind}, status, trial, search)
+        if as_json:
+            print(json.dumps(report), flush=True)
+        else:
+            bench_report.show(report)
+        if plot and save:
+            save(bench_report.draw(report, trial, plot.suffix[1:].lower()))
     if trial.first_error:
         tell(f"frames were not inspected: {trial.first_error}")
         raise typer.Exit(EXIT_ERROR)

@@ -1,7 +1,7 @@
 """A benchmark's figures: as JSON, a table and a plot."""
 
+from io import BytesIO
 from itertools import takewhile
-from pathlib import Path
 from statistics import median
 from typing import Any
 
@@ -74,7 +74,7 @@ def show(report: Report) -> None:
         print(f"Highest rate with a p99 within {search['p99_ms']:g} ms: {highest} (flat out: {search['flat_out_fps']})")
 
 
-def draw(report: Report, trial: Trial, path: Path) -> None:
+def draw(report: Report, trial: Trial, format: str) -> bytes:
     from matplotlib.figure import Figure
     from matplotlib.ticker import LogFormatter
 
@@ -101,4 +101,5 @@ def draw(report: Report, trial: Trial, path: Path) -> None:
         by_rate.yaxis.set_major_formatter("{x:g}")
         by_rate.yaxis.set_minor_formatter(LogFormatter(minor_thresholds=(2, 1)))
         by_rate.legend()
-    figure.savefig(path)
+    figure.savefig(picture := BytesIO(), format=format)
+    return picture.getvalue()

@@ -57,6 +57,11 @@ def test_file_is_replaced_only_when_asked(line, name, holds):
     assert holds in Path(name).read_text(encoding="utf-8") and len(contents()) == 1
 
 
+def test_plot_is_not_drawn_over_an_image():
+    shutil.copytree("lot1", "out")
+    assert_refused("bench --size 128 --seconds 0.1 --plot out/a.png")
+
+
 def test_another_lots_results_and_masks_are_replaced_only_when_asked():
     assert run("inspect lot1 --out out").exit_code == 1
     assert_refused("inspect lot2 --out out")

@@ -77,6 +77,7 @@ def reports(folder, llm_url):
         "inspect": printed("inspect", folder / "set/images"),
         "export": printed("export", "--data", folder / "records"),
         "replay": printed("replay", "--data", folder / "records"),
+        "doctor": printed("doctor"),
         "gauge": printed("gauge", folder / "study.csv", "--tolerance", 25),
         "evaluate": printed("evaluate", folder / "set", "--compare", "--repeats", 1, "--llm-url", llm_url),
     }

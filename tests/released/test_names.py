@@ -2,11 +2,13 @@
 
 from http.client import HTTPConnection
 
+import cv2
 import pytest
 
 import edge
+from tests.lab.investigate.scripts import cell, needs_bubblewrap
 from tests.released import surface
-from tests.released.samples import NAMES, bracket
+from tests.released.samples import NAMES, bracket, printed
 from tests.released.station import PATIENCE_S
 
 
@@ -46,6 +48,14 @@ def test_call_keeps_its_parameters_and_their_places(name):
 @pytest.mark.parametrize("command", NAMES["json"])
 def test_json_keeps_its_keys(reports, command):
     assert not lost(NAMES["json"][command], surface.keys(reports[command]))
+
+
+@needs_bubblewrap
+def test_second_opinion_keeps_its_keys(tmp_path, llm):
+    cv2.imwrite(tmp_path / "part.png", bracket()[0])
+    llm.prose = [cell("submit(0)")]
+    opinion = printed("investigate", tmp_path / "part.png", "--setup", "text", "--llm-url", llm.url)
+    assert not lost(NAMES["investigate"], surface.keys(opinion))
 
 
 def test_trace_keeps_its_steps(reports):
