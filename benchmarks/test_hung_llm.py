@@ -29,7 +29,7 @@ RECIPE = "format = 1\n[limits]\nvoid_ratio_pct = 0\n"
 def service(recipes, *options):
     command = [Path(sys.executable).with_name("voidgauge"), "serve", "--listen", "127.0.0.1:0", "--recipes", recipes]
     with subprocess.Popen(
-        [*command, *options], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+        [*command, "--no-records", *options], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
     ) as process:
         try:
             with Client(process.stdout.readline().split()[-1]) as client:

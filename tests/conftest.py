@@ -1,3 +1,5 @@
+from uuid import uuid4
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -13,6 +15,27 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_real_data_folder(tmp_path_factory):
+    """For the stations that a whole module shares."""
+    with pytest.MonkeyPatch.context() as patch:
+        _move_data_home(patch, tmp_path_factory.mktemp("data-home"))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def default_data(tmp_path_factory, monkeypatch):
+    """Where this test's `serve` records by default. It does not exist yet."""
+    home = tmp_path_factory.getbasetemp() / "data-homes" / uuid4().hex
+    _move_data_home(monkeypatch, home)
+    return home / "voidgauge"
+
+
+def _move_data_home(patch, folder):
+    for variable in ("XDG_DATA_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
+        patch.setenv(variable, str(folder))
 
 
 @pytest.fixture

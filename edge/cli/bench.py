@@ -23,7 +23,7 @@ MAX_FRAMES_A_RUN = 2_000_000
 @with_connection
 def bench(
     server: Annotated[
-        str | None, typer.Option(metavar="HOST:PORT", help="Drive this service [default: start one].")
+        str | None, typer.Option(metavar="HOST:PORT", help="Drive this service, unrecorded [default: start one].")
     ] = None,
     cameras: Annotated[int, typer.Option(metavar="N", min=1, max=64, help="Cameras, each on its own stream.")] = 2,
     fps: Annotated[float, typer.Option(metavar="N", min=0.1, max=10_000, help="Frames a second, per camera.")] = 10,
@@ -61,13 +61,15 @@ def bench(
     with ExitStack() as stack:
         save = stack.enter_context(claim_whole_file(plot, overwrite=overwrite)) if plot else None
         access = connection.keywords() if server else {}
+        dry_run = server is not None
         if not server:
             tell("starting a service; the first start after an install compiles the kernels and takes a minute")
             server, _ = stack.enter_context(own_service(engine))
         status = stack.enter_context(Client(server, **access)).status()
-        if status.recording:
-            tell(f"this service keeps records, and will store the simulated frames under the camera {CAMERA!r}")
-        frames = [Frame(simulate(kind, seed, size).image, recipe=kind, camera=CAMERA) for seed in range(FRAMES)]
+        if status.recording and not status.takes_dry_runs:
+            raise SetupError("this service is of an earlier version, which would record the simulated frames as parts")
+        images = [simulate(kind, seed, size).image for seed in range(FRAMES)]
+        frames = [Frame(image, recipe=kind, camera=CAMERA, _dry_run=dry_run) for image in images]
         line = Line(Route(server, **access), frames, cameras)
         trial = line.run(cameras * fps, seconds)
         search = None if p99 is None or trial.first_error else (p99, *line.search(p99, seconds))

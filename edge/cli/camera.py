@@ -35,7 +35,9 @@ def camera(
         str | None, typer.Option("--name", metavar="NAME", help="The results' camera [default: model and serial].")
     ] = None,
     lot: Annotated[str | None, typer.Option("--lot", metavar="LOT", help="The results' lot.")] = None,
-    recipe: Annotated[str, typer.Option(metavar="NAME", help="One of the service's recipes.")] = "part",
+    recipe: Annotated[
+        str | None, typer.Option(metavar="NAME", help="One of the service's recipes [default: its own default].")
+    ] = None,
     count: Annotated[int | None, typer.Option(metavar="N", min=1, max=10**12, help="Stop after N grabs.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON result per line.")] = False,
     server: ServerOption = DEFAULT_ADDRESS,
@@ -65,9 +67,13 @@ def camera(
     raise typer.Exit(code if feed.taken == count else 0)
 
 
-def _check_service(client: "Client", recipe: str) -> None:
+def _check_service(client: "Client", recipe: str | None) -> None:
     status = client.status()
-    if recipe not in (names := [offered.name for offered in status.recipes]):
+    names = [offered.name for offered in status.recipes]
+    # A service from before dry runs does not name its default.
+    if (recipe := recipe or status.default_recipe) is None and status.takes_dry_runs:
+        raise SetupError(f"the service has no default recipe; add --recipe with one of {', '.join(names)}")
+    if recipe and recipe not in names:
         raise SetupError(f"the service has no recipe {recipe!r}; it has {', '.join(names)}")
     if not status.ready:
         tell("the service is not ready; if it is warming up, results follow when it has finished")

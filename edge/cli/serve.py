@@ -13,6 +13,7 @@ from edge.cli.logs import log_result, start_log
 from edge.cli.options import option, with_options
 from edge.cli.serve_network import Guarding, Publishing
 from edge.cli.serve_options import Keeping, Watching
+from edge.cli.serve_records import log_records, open_records
 from edge.cli.storage import Storage, with_storage
 from edge.pipeline.errors import SetupError
 
@@ -39,6 +40,9 @@ def serve(
     recipes: Annotated[
         Path | None, option("--recipes", "Offer this folder's .toml recipes by name, and follow edits.", "DIR")
     ] = None,
+    default_recipe: Annotated[
+        str | None, option("--default-recipe", "The recipe of a frame that names none.", "NAME")
+    ] = None,
     workers: Annotated[
         int | None, option("--workers", "Frames inspected at once [default: cores].", "N", min=1, max=256)
     ] = None,
@@ -59,32 +63,27 @@ def serve(
 
     start_log(log_format)
     access, watch = guarding.access(), watching.settings()
-    if storage == Storage() and (watch or publishing.mqtt or keeping.keep_all_images):
-        raise SetupError("--watch, --mqtt and --keep-all-images rest on the records; add --data DIR")
-    # Before anything is written to --data.
+    if keeping.no_records and (storage != Storage() or watch or publishing.mqtt or keeping.needs_records):
+        raise SetupError("--watch, --mqtt and the options for records and images cannot go with --no-records")
+    # Before anything is written to the records.
     addresses, broker = guarding.addresses(access, listen, web), publishing.broker(guarding)
     inspector = build_inspector(engine)
     with ExitStack() as stack:
-        recorder = publisher = None
-        if storage != Storage():
-            from edge.station.publisher import Publisher
-            from edge.station.records.recorder import Recorder
-            from edge.station.records.store import Records
-
-            records = stack.enter_context(Records(storage.place(), create=True))
-            recorder = Recorder(records, keeping.recording(publish=broker is not None))
-            publisher = stack.enter_context(closing(Publisher(broker, records))) if broker else None
-        station = Station(inspector, load_recipes(), workers, recipe_folder=recipes, recorder=recorder)
+        recorder, publisher = (None, None) if keeping.no_records else open_records(stack, storage, keeping, broker)
+        station = Station(
+            inspector, load_recipes(), workers, recipe_folder=recipes, default_recipe=default_recipe, recorder=recorder
+        )
         station.notices.append(lambda: publisher.fault if publisher else None)
         if log_frames or watch:
             station.listeners.append(log_result)
         server = stack.enter_context(Server(station, listen, insecure=guarding.insecure, access=access))
         offered = ", ".join(station.recipes.offers)
         log.info("Listening on %s with %d workers; recipes: %s", server.address, station.workers, offered)
-        if watch:
+        log_records(storage, recorder)
+        if watch and recorder:
             from edge.station.hot_folder import HotFolder
 
-            stack.enter_context(closing(HotFolder(watch, station, records)))
+            stack.enter_context(closing(HotFolder(watch, station, recorder.records)))
         if web:
             log.info("The console is at %s", stack.enter_context(open_web(station, addresses[-1], access)).url)
         _run_until_signalled(server)

@@ -1,29 +1,43 @@
 """The options of `voidgauge serve` for its records and its watched folder."""
 
+import math
 from dataclasses import dataclass
-from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from edge.cli.options import option
+from edge.pipeline.errors import SetupError
 
 if TYPE_CHECKING:
     from edge.station.exports import Watch
     from edge.station.records.recorder import Recording
 
+MAX_GB, MAX_DAYS = 10**9, 100_000
+
 
 @dataclass(frozen=True, kw_only=True)
 class Keeping:
+    no_records: Annotated[bool, option("--no-records", "Keep no results and no images.")] = False
     station: Annotated[str | None, option("--station", "Its name in records [default: the host's].", "NAME")] = None
     keep_all_images: Annotated[
         bool, option("--keep-all-images", "Keep every frame's image, not only those of FAIL and REVIEW.")
     ] = False
     max_image_gb: Annotated[
-        float, option("--max-image-gb", "Past this size the oldest images go.", "GB", min=0, max=1e9)
-    ] = 50
+        float | None,
+        option("--max-image-gb", "Past this size the oldest images go. Stored; inf lifts it.", "GB", min=0),
+    ] = None
     max_image_days: Annotated[
-        float, option("--max-image-days", "Images older than this go.", "DAYS", min=0, max=100_000)
-    ] = 400
+        float | None, option("--max-image-days", "Images older than this go. Stored; inf lifts it.", "DAYS", min=0)
+    ] = None
+
+    def __post_init__(self) -> None:
+        for flag, limit, most in (("gb", self.max_image_gb, MAX_GB), ("days", self.max_image_days, MAX_DAYS)):
+            if limit is not None and not (limit <= most or limit == math.inf):
+                raise SetupError(f"--max-image-{flag} must be a number up to {most:,}, or inf for no limit")
+
+    @property
+    def needs_records(self) -> bool:
+        return self.keep_all_images or (self.max_image_gb, self.max_image_days) != (None, None)
 
     def recording(self, *, publish: bool) -> "Recording":
         import socket
@@ -34,7 +48,7 @@ class Keeping:
         return Recording(
             station=self.station or socket.gethostname(),
             keep_all_images=self.keep_all_images,
-            budget=Budget(round(self.max_image_gb * 1e9), timedelta(days=self.max_image_days)),
+            budget=Budget(self.max_image_gb and self.max_image_gb * 1e9, self.max_image_days),
             publish=publish,
         )
 
@@ -42,7 +56,9 @@ class Keeping:
 @dataclass(frozen=True, kw_only=True)
 class Watching:
     watch: Annotated[Path | None, option("--watch", "Inspect each image file that appears here.", "DIR")] = None
-    watch_recipe: Annotated[str, option("--watch-recipe", "The recipe for those files.", "NAME")] = "part"
+    watch_recipe: Annotated[
+        str | None, option("--watch-recipe", "The recipe for those files [default: the station's].", "NAME")
+    ] = None
     watch_camera: Annotated[
         str | None, option("--watch-camera", "Their camera in the records [default: the folder's name].", "NAME")
     ] = None

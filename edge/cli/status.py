@@ -23,12 +23,15 @@ def status(
 
     with connection.client(server) as client:
         found = client.status()
+    latest = ", ".join(found.passed_over)
     lines = [
         f"{'Ready' if found.ready else 'Not ready'}: voidgauge {found.version} on {found.device}",
         f"Model: {found.model.name if found.model else 'none'}",
         f"LLM: {found.llm_url or 'none'}",
         f"Records: {'kept' if found.recording else 'not kept'}",
         f"Recipes: {', '.join(recipe.name for recipe in found.recipes)}",
+        f"Default recipe: {found.default_recipe or 'none'}",
+        *([f"Passed over in the watched folder: {found.passed_over_count}, latest {latest}"] if latest else []),
         *(f"Degraded ({reason.code}): {reason.message}" for reason in found.degraded),
     ]
     print(json.dumps(to_plain(found)) if as_json else "\n".join(map(printable, lines)))

@@ -1,7 +1,9 @@
 """Which device, model and LLM work on a recipe's frames, and what to say when one cannot."""
 
+import copy
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, cast
@@ -61,8 +63,22 @@ class Engine:
         self._cuda_core = _cuda_core(self._device)
         self.least_gpu_px = MIN_GPU_FRAME_PX if self._cuda_core and device == "auto" else 0
         self.chat = chat
-        self._loaded: dict[tuple[Path | None, Device], Scoring] = {}
+        self._loaded: dict[tuple[Path | None, Device, object], Scoring] = {}
+        self._file_versions: dict[Path | None, object] = {}
         self._failures: dict[str, Reason] = {}
+
+    def pinned_to(self, recipe: Recipe) -> "Engine":
+        """This engine, held to the version of the recipe's model file that is on disk now."""
+        pinned = copy.copy(self)
+        pinned._file_versions = {}
+        if not self._model and (path := recipe.model_path):
+            with suppress(OSError):
+                status = path.stat()
+                pinned._file_versions[path] = status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        return pinned
+
+    def model_file(self, recipe: Recipe) -> Path:
+        return self._model or recipe.model_path or SHIPPED_MODEL
 
     def core_for(self, frame: Image) -> Callable[[Image], Core]:
         return self._cuda_core if self._cuda_core and frame.size >= self.least_gpu_px else CpuCore
@@ -71,9 +87,10 @@ class Engine:
         """A model named for the station goes before the recipe's, and that before the shipped one."""
         if self._rules_only:
             return Scoring()
-        key = self._model or recipe.model_path, device or self._device
+        named = self._model or recipe.model_path
+        key = named, device or self._device, self._file_versions.get(named)
         if key not in self._loaded:
-            self._loaded[key] = self._load(*key)
+            self._loaded[key] = self._load(named, device or self._device)
         if recipe.void_polarity == recipe.regions.material:
             message = "models know only voids that are less dense than the material, so the rules alone were used"
             return Scoring(degraded=(Reason("model_unsuited", message),))

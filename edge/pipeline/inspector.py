@@ -57,7 +57,13 @@ class Inspector:
         self.recipe = recipe if isinstance(recipe, Recipe) else load_recipe(recipe)
         if self.recipe.regions.reference:
             template_for(self.recipe.regions)  # Refuses an unusable reference now, and not at the first frame.
+        self._engine = self._engine.pinned_to(self.recipe)
         self._scoring = self._engine.scoring_for(self.recipe)
+
+    @property
+    def model_file(self) -> Path:
+        """Where the model was loaded from, if one is in use."""
+        return self._engine.model_file(self.recipe)
 
     @property
     def _chat(self) -> "Chat | None":

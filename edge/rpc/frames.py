@@ -44,7 +44,7 @@ def write_frame(frame: Frame, message: pb.Frame) -> None:
 def read_frame(message: pb.Frame) -> Frame:
     """A message that does not describe a frame gives one that carries the fault."""
     labels = {name: getattr(message, name) or None for name in TEXT_LABELS}
-    frame = Frame(b"", page=message.page, _with_outlines=message.include_outlines, **labels)
+    frame = Frame(b"", page=message.page, _with_outlines=message.include_outlines, _dry_run=message.dry_run, **labels)
     try:
         if message.HasField("captured_at"):
             frame = replace(frame, captured_at=message.captured_at.ToDatetime(UTC))
@@ -98,7 +98,7 @@ def _write_labels(frame: Frame, message: pb.Frame) -> None:
     for name in TEXT_LABELS:
         setattr(message, name, wire_text(getattr(frame, name) or ""))
     message.page = frame.page
-    message.include_outlines = frame._with_outlines
+    message.include_outlines, message.dry_run = frame._with_outlines, frame._dry_run
     if frame.captured_at:
         message.captured_at.FromDatetime(frame.captured_at.astimezone(UTC))
 

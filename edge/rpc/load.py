@@ -20,7 +20,7 @@ from edge.rpc.frames import write_frame
 from edge.rpc.route import Route
 from edge.rpc.stream import STREAM_METHOD
 from edge.rpc.v1 import inspection_pb2 as pb
-from edge.station.frame import Frame
+from edge.station.frame import DRY_RUN, Frame
 
 # After the last frame is due, replies are awaited this long. Frames still unanswered then count as that late.
 GRACE_S = 5.0
@@ -133,8 +133,9 @@ def _record(trial: Trial, due_s: float, start: float, result: pb.Result | None) 
     trial.due_s.append(due_s)
     trial.latencies_ms.append(1000 * (time.perf_counter() - start - due_s))
     if result is not None:
-        trial.verdicts[pb.Verdict.Name(result.verdict).removeprefix("VERDICT_")] += 1
+        is_dry = any(reason.code == DRY_RUN for reason in result.reasons)
+        trial.verdicts["DRY_RUN" if is_dry else pb.Verdict.Name(result.verdict).removeprefix("VERDICT_")] += 1
         for step in result.trace:
             trial.steps_ms[step.step].append(step.ms)
-        if result.verdict == pb.VERDICT_ERROR and not trial.first_error:
+        if result.verdict == pb.VERDICT_ERROR and not is_dry and not trial.first_error:
             trial.first_error = result.reasons[0].message

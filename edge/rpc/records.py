@@ -118,7 +118,7 @@ class RecordService:
     @asynccontextmanager
     async def _call(self, context: Context) -> AsyncIterator["Records"]:
         if self._records is None:
-            await context.abort(grpc.StatusCode.FAILED_PRECONDITION, "it keeps no records; start it with --data")
+            await context.abort(grpc.StatusCode.FAILED_PRECONDITION, "it was started with --no-records")
         if self._calls >= MAX_CALLS:
             await context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, f"{MAX_CALLS} look-ups are already open")
         self._calls += 1

@@ -1,44 +1,53 @@
 """Takes one frame's result through the records to its caller, and any advice after it."""
 
-import hashlib
 import time
 from concurrent.futures import Future
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
 from accel.shapes import Image
 from edge.pipeline.result import Result
 from edge.station.advisory import Advisory
-from edge.station.frame import Frame
-from edge.station.raw import RawPixels
-from edge.station.recipes import DEFAULT_RECIPE, Offer
+from edge.station.frame import Frame, image_sha256
+from edge.station.offer import Offer
 from edge.station.records.entry import Entry, Origin, Receipt, pixels_sha256
 
 if TYPE_CHECKING:
     from edge.station.records.recorder import Recorder
 
 
-class Answer:
-    """Made on a worker, since it hashes the frame. `since` is the `perf_counter` of the frame's arrival."""
+@dataclass(slots=True)
+class Arrival:
+    """A frame, and what a worker has found out about it. `since` is the `perf_counter` of its arrival."""
 
-    def __init__(
-        self,
-        recorder: "Recorder",
-        future: Future[Result],
-        frame: Frame,
-        pixels: Image | None,
-        offer: Offer | None,
-        since: float,
-    ) -> None:
+    frame: Frame
+    since: float
+    recipe_name: str
+    offer: Offer | None = None
+    pixels: Image | None = None
+    _sha256: str | None = None
+
+    def sha256(self, pixels: Image) -> str:
+        self._sha256 = self._sha256 or pixels_sha256(pixels)
+        return self._sha256
+
+
+class Answer:
+    """Made on a worker, since it hashes the frame."""
+
+    def __init__(self, recorder: "Recorder", future: Future[Result], arrival: Arrival) -> None:
+        frame, pixels, offer = arrival.frame, arrival.pixels, arrival.offer
         self._recorder, self._future, self._pixels = recorder, future, pixels
         self._receipt: Future[Receipt] = Future()
-        sha256 = None if pixels is None else pixels_sha256(pixels)
+        sha256 = None if pixels is None else arrival.sha256(pixels)
         self._origin = Origin(
-            received_at=datetime.now(UTC) - timedelta(seconds=time.perf_counter() - since),
-            recipe_name=frame.recipe or DEFAULT_RECIPE,
-            fingerprint=_unread(frame) if pixels is None else f"{pixels.shape[1]}x{pixels.shape[0]}:{sha256}",
+            received_at=datetime.now(UTC) - timedelta(seconds=time.perf_counter() - arrival.since),
+            recipe_name=arrival.recipe_name,
+            fingerprint=image_sha256(frame) if pixels is None else f"{pixels.shape[1]}x{pixels.shape[0]}:{sha256}",
+            occasion=frame._occasion,
             image_sha256=sha256,
-            recipe=offer.inspector.recipe if offer else None,
+            recipe=offer.recipe if offer else None,
             model=offer.model if offer else None,
         )
 
@@ -59,8 +68,3 @@ class Answer:
     def _deliver(self, receipt: Receipt) -> None:
         self._future.set_result(receipt.result)
         self._receipt.set_result(receipt)
-
-
-def _unread(frame: Frame) -> str:
-    data = frame.image.data if isinstance(frame.image, RawPixels) else frame.image
-    return hashlib.sha256(data if isinstance(data, bytes) else data.tobytes()).hexdigest()

@@ -14,15 +14,14 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from edge.files.discovery import looks_like_image, source_name
-from edge.files.images import open_image_file, read_pages
+from edge.files.discovery import source_name
+from edge.files.images import read_pages
 from edge.pipeline.errors import FrameError, SetupError
 from edge.station.frame import Frame
-from edge.station.listing import Stamp, Waiting
-from edge.station.recipes import DEFAULT_RECIPE
+from edge.station.overwritten import BLANK_END
+from edge.station.versions import NotYet, Version, content
 
 STEM_AS_SERIAL = r"(?P<serial>[^/]+?)(\.[A-Za-z]\w*)?$"
-_BLANK_END = bytes(64)
 
 log = logging.getLogger(__name__)
 
@@ -32,14 +31,10 @@ class Watch:
     """`labels` is searched for in a file's path within the folder. `patience_s` is the longest pause in writing."""
 
     folder: Path
-    recipe: str = DEFAULT_RECIPE
+    recipe: str | None = None
     camera: str | None = None
     labels: str = STEM_AS_SERIAL
     patience_s: float = 30.0
-
-
-class NotYet(Exception):
-    """The file stays waiting."""
 
 
 class Exports:
@@ -47,22 +42,20 @@ class Exports:
         self._watch, self._labels = watch, _compiled(watch.labels)
         self.camera = watch.camera or source_name(Path(watch.folder.resolve().name))
 
-    def frames(self, file: Waiting) -> Iterator[Frame]:
-        """One for each page, and none for a file that is no image. Can raise NotYet, even after some pages."""
-        path, patient = self._watch.folder / file.name, file.quiet_s < self._watch.patience_s
-        if not looks_like_image(path):
-            return
-        first = self._labelled(file)
+    def frames(self, file: Version) -> Iterator[Frame]:
+        """One for each page. Can raise NotYet, even after some pages."""
+        first, patient = self._labelled(file), file.quiet_s < self._watch.patience_s
         file.looks_unfinished = True
         try:
-            data = _content(path, file.stamp)
+            data = file.data or content(self._watch.folder / file.name, file.stamp)
         except FrameError as error:
             if not patient:
                 # It may be locked or on a share that is failing, so it is tried again after its ERROR.
                 file.since = time.monotonic()
-                yield replace(first, image=repr(file.stamp).encode(), _fault=error)
+                yield replace(first, image=str(file.stamp).encode(), _fault=error)
+                file.has_error_record = True
             raise NotYet from None
-        if patient and data.endswith(_BLANK_END):
+        if patient and data.endswith(BLANK_END):
             raise NotYet
         for page, pixels in enumerate(read_pages(data)):
             frame = replace(first, page=page, id=f"{first.id}#{page}" if page else first.id)
@@ -74,7 +67,12 @@ class Exports:
                 yield replace(frame, image=hashlib.sha256(data).digest(), _fault=pixels)
         file.looks_unfinished = False
 
-    def _labelled(self, file: Waiting) -> Frame:
+    def lost(self, file: Version) -> Frame:
+        """Stands for a version that was seen, and is gone."""
+        error = FrameError("overwritten", "the file was replaced or removed before it could be read whole")
+        return replace(self._labelled(file), image=str(file.stamp).encode(), _fault=error)
+
+    def _labelled(self, file: Version) -> Frame:
         name = source_name(Path(file.name)).replace(os.sep, "/")
         if not (found := self._labels.search(name)):
             log.warning("%r does not match the pattern for labels, so it is recorded without them", name)
@@ -89,21 +87,6 @@ class Exports:
             lot=labels.get("lot"),
             captured_at=datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=file.stamp.mtime_ns // 1000),
         )
-
-
-def _content(path: Path, stamp: Stamp) -> bytes:
-    """The bytes of the file that `stamp` describes, so that a write during decoding cannot mix two versions."""
-    try:
-        if Stamp.of(path.lstat()) == stamp:
-            with open_image_file(path) as file:
-                data = file.read(stamp.size + 1)
-                if Stamp.of(os.fstat(file.fileno())) == stamp and len(data) == stamp.size:
-                    return data
-    except FileNotFoundError:
-        pass
-    except OSError as error:
-        raise FrameError("unreadable", f"cannot read: {error.strerror}") from None
-    raise NotYet
 
 
 def _compiled(pattern: str) -> re.Pattern[str]:

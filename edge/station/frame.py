@@ -1,12 +1,13 @@
 """What a station is asked to inspect. Importing this does not import Numba."""
 
+import hashlib
 from dataclasses import KW_ONLY, dataclass, field, replace
 from datetime import UTC, datetime
 from uuid import uuid4
 
 from accel.shapes import Image
 from edge.pipeline.errors import FrameError
-from edge.pipeline.result import Identity, Result, error_result
+from edge.pipeline.result import Identity, Result, Verdict, error_result
 from edge.station.raw import RawPixels
 
 # Holds the largest frame (100 megapixels of 16 bits). More would only raise what one call can make a station hold.
@@ -14,6 +15,7 @@ MAX_FRAME_BYTES = 200 * 2**20
 # Holds the longest path, and keeps a label from bloating results and logs.
 MAX_LABEL_CHARS = 4096
 TEXT_LABELS = ("id", "source", "camera", "serial", "lot", "recipe")
+DRY_RUN = "dry_run"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -35,6 +37,10 @@ class Frame:
     lot: str | None = None
     captured_at: datetime | None = None
     _with_outlines: bool = field(default=False, repr=False)
+    # Measured for a load test. It leaves no trace, and so gets no verdict.
+    _dry_run: bool = field(default=False, repr=False)
+    # Tells it from other frames of the same labels and pixels, where `captured_at` cannot.
+    _occasion: str | None = field(default=None, repr=False)
     # Why it holds no image. Such a frame is still submitted, so that its ERROR is recorded and counted.
     _fault: FrameError | None = field(default=None, repr=False)
 
@@ -42,6 +48,12 @@ class Frame:
 def size_in_bytes(frame: Frame) -> int:
     image = frame.image.data if isinstance(frame.image, RawPixels) else frame.image
     return len(image) if isinstance(image, bytes) else image.nbytes
+
+
+def image_sha256(frame: Frame) -> str:
+    """Of the image as it came, which need not be readable."""
+    data = frame.image.data if isinstance(frame.image, RawPixels) else frame.image
+    return hashlib.sha256(data if isinstance(data, bytes) else data.tobytes()).hexdigest()
 
 
 def check_limits(frame: Frame) -> None:
@@ -54,10 +66,12 @@ def check_limits(frame: Frame) -> None:
 
 def labelled(result: Result, frame: Frame) -> Result:
     """Add the labels that the pipeline knows nothing of."""
-    captured_at = frame.captured_at.astimezone(UTC).isoformat() if frame.captured_at else None
-    return replace(
-        result, camera=_cut(frame.camera), serial=_cut(frame.serial), lot=_cut(frame.lot), captured_at=captured_at
-    )
+    camera, serial, lot = map(_cut, (frame.camera, frame.serial, frame.lot))
+    return replace(result, camera=camera, serial=serial, lot=lot, captured_at=capture_time(frame))
+
+
+def capture_time(frame: Frame) -> str | None:
+    return frame.captured_at.astimezone(UTC).isoformat() if frame.captured_at else None
 
 
 def refusal(frame: Frame, error: FrameError, recipe: Identity | None = None) -> Result:
@@ -65,6 +79,14 @@ def refusal(frame: Frame, error: FrameError, recipe: Identity | None = None) -> 
     id = _cut(frame.id) or uuid4().hex
     source = _cut(frame.source) or id
     return labelled(error_result(error.code, str(error), id=id, source=source, page=frame.page, recipe=recipe), frame)
+
+
+def without_verdict(result: Result, frame: Frame) -> Result:
+    """The answer to a dry run. Nothing in it says how the part is, so none can be released unrecorded."""
+    if result.verdict is Verdict.ERROR:
+        return result
+    error = FrameError(DRY_RUN, "a dry run is measured, but not recorded, and so it gets no verdict")
+    return replace(refusal(frame, error, result.recipe), trace=result.trace, model=result.model, device=result.device)
 
 
 def _cut(label: str | None) -> str | None:

@@ -1,32 +1,39 @@
-"""Inspects the files that a cabinet exports into a folder, each exactly once.
+"""Inspects the files that a cabinet exports into a folder, each version exactly once.
 
 A file is done only after its results are committed. A crash in between repeats it, and the records answer a repeat
-without a second record.
+without a second record. Looking has a thread of its own, so that no version goes unseen while another is inspected.
 """
 
 import logging
 import time
 from collections import deque
-from collections.abc import Iterable
-from concurrent.futures import Future
+from collections.abc import Iterator
+from concurrent.futures import Future, wait
+from contextlib import suppress
+from dataclasses import replace
+from queue import SimpleQueue
 
-from edge.files.discovery import source_name
+from edge.files.discovery import looks_like_image, source_name
 from edge.pipeline.errors import SetupError
 from edge.pipeline.result import Reason, Result
 from edge.station.chore import Chore
-from edge.station.exports import Exports, NotYet, Watch
-from edge.station.listing import Listing, Waiting
+from edge.station.exports import Exports, Watch
+from edge.station.frame import Frame, image_sha256
+from edge.station.listing import Listing
+from edge.station.overwritten import fate_of
+from edge.station.recipes import NO_RECIPE, UNKNOWN_RECIPE
 from edge.station.records.record import NOT_RECORDED, RecordsError
 from edge.station.records.store import Records
-from edge.station.records.watched import WatchedFiles
+from edge.station.records.watched import Taken, WatchedFiles
 from edge.station.station import Station
+from edge.station.versions import NotYet, Version, Versions
 
 LOOK_INTERVAL_S = 0.25
 # Looking takes at most this share of a core, however many files have piled up.
 LOOK_SHARE = 0.05
 # No shorter than the coarsest file times, FAT's, so that any later write changes the stamp.
 SETTLE_S = 2.0
-# Files between two looks. More drains a backlog with fewer looks, and a crash repeats more of them.
+# Files between two commits of what is done. More drains a backlog sooner, and a crash repeats more of them.
 BATCH = 200
 
 log = logging.getLogger(__name__)
@@ -39,76 +46,137 @@ class HotFolder:
         self._watch, self._station, self._exports = watch, station, Exports(watch)
         if not watch.folder.is_dir():
             raise SetupError(f"cannot watch {source_name(watch.folder)}: no such folder")
-        if watch.recipe not in station.recipes.offers:
-            raise SetupError(f"unknown recipe {watch.recipe!r}; this service has {', '.join(station.recipes.offers)}")
+        if watch.recipe:
+            station.recipes.menu.check(watch.recipe)
         self._taken = WatchedFiles(records.database, watch.folder, self._exports.camera)
         self._listing = Listing(watch.folder, filter(None, [records.images.folder]))
-        self._unchecked: list[Waiting] = []
+        self._versions = Versions(watch.folder)
+        self._no_images: SimpleQueue[str] = SimpleQueue()
+        self._had_recipe = self._recipe is not None
         self._next_look = 0.0
         self._fault: Reason | None = None
         self._closed = False
         station.notices.append(lambda: self._fault)
-        self._chore = Chore("watch", LOOK_INTERVAL_S, self._step)
+        self._chores = [Chore("look", LOOK_INTERVAL_S, self._look), Chore("watch", LOOK_INTERVAL_S, self._step)]
 
     def close(self) -> None:
+        """Files that are still there wait for the next start. Versions that exist only in memory cannot."""
         self._closed = True
-        self._chore.close()
+        ended = [chore.close() for chore in self._chores]
+        if all(ended) and self._can_inspect:
+            with suppress(RecordsError):
+                self._inspect(self._versions.waiting()[0], settle_s=0)
+        for version in self._versions.waiting()[0]:
+            log.error("A version of %r was replaced, and could not be recorded before the stop", version.name)
+
+    @property
+    def _recipe(self) -> str | None:
+        return self._watch.recipe or self._station.recipes.menu.default
+
+    @property
+    def _can_inspect(self) -> bool:
+        return self._station.ready and self._recipe in (None, *self._station.recipes.offers)
+
+    def _look(self) -> None:
+        recipe = self._recipe
+        if recipe and not self._had_recipe:
+            # The files that got an ERROR for want of a recipe are due again.
+            self._listing.forget()
+        self._had_recipe = recipe is not None
+        if time.monotonic() >= self._next_look:
+            started = time.thread_time()
+            changes = self._listing.look(version.name for version in self._versions.waiting()[1])
+            self._next_look = time.monotonic() + (time.thread_time() - started) / LOOK_SHARE
+            for name in changes:
+                self._listing.take_up(name)
+            with suppress(RecordsError):
+                taken = self._taken.read(name for name, stamp in changes.items() if stamp)
+                changes |= {name: None for name, file in taken.items() if file.stamp == str(changes[name])}
+            self._versions.note(changes)
+        while not self._no_images.empty():
+            self._listing.pass_over(self._no_images.get(), "it is no image")
+        self._station.passed_over = self._listing.passed_over
+        self._report(recipe)
+
+    def _report(self, recipe: str | None) -> None:
+        message = None
+        if recipe is None:
+            message = "files of the watched folder get ERROR, since no recipe is named for them; add --watch-recipe"
+        elif recipe not in self._station.recipes.offers:
+            message = f"files of the watched folder are waiting: its recipe {recipe!r} is not offered"
+        elif self._listing.unlisted:
+            message = f"files of the watched folder are waiting: {self._listing.unlisted[0]}"
+        fault = Reason("watch_failed", message) if message else None
+        if fault != self._fault:
+            log.warning("%s", message or "The watched folder is being read again")
+        self._fault = fault
 
     def _step(self) -> bool:
-        if not self._station.ready:
+        if not self._can_inspect:
             return False
+        gone, present = self._versions.waiting()
+        due = sorted(filter(self._is_due, present), key=lambda version: (version.stamp.mtime_ns, version.name))
         try:
-            self._look()
-            waiting = self._listing.waiting.values() if self._watch.recipe in self._station.recipes.offers else ()
-            due = sorted(filter(self._is_due, waiting), key=lambda file: (file.stamp.mtime_ns, file.name))
-            self._inspect(due[:BATCH])
+            self._inspect([*gone[:BATCH], *(due[:BATCH] if len(gone) <= BATCH else ())], SETTLE_S)
         except RecordsError:
             # The recorder reports it, and every file stays waiting.
             return False
         return len(due) > BATCH
 
-    def _look(self) -> None:
-        if not self._unchecked and time.monotonic() >= self._next_look:
-            started = time.thread_time()
-            self._unchecked = self._listing.look()
-            self._next_look = time.monotonic() + (time.thread_time() - started) / LOOK_SHARE
-        for file in self._taken.among(self._unchecked):
-            self._listing.finish(file)
-        self._unchecked = []
-        faults = self._listing.unlisted[:1]
-        if self._watch.recipe not in self._station.recipes.offers:
-            faults = [f"its recipe {self._watch.recipe!r} is no longer offered"]
-        fault = Reason("watch_failed", f"files of the watched folder are waiting: {faults[0]}") if faults else None
-        if fault != self._fault:
-            log.warning("%s", fault.message if fault else "The watched folder is being read again")
-        self._fault = fault
+    def _is_due(self, version: Version) -> bool:
+        return version.quiet_s >= (self._watch.patience_s if version.looks_unfinished else SETTLE_S)
 
-    def _is_due(self, file: Waiting) -> bool:
-        return file.quiet_s >= (self._watch.patience_s if file.looks_unfinished else SETTLE_S)
-
-    def _inspect(self, files: Iterable[Waiting]) -> None:
-        submitted: list[tuple[Waiting, list[Future[Result]]]] = []
+    def _inspect(self, versions: list[Version], settle_s: float) -> None:
+        stored = self._taken.read(version.name for version in versions)
+        taken = dict(stored)
+        submitted: list[tuple[Version, list[Future[Result]]]] = []
         unanswered: deque[Future[Result]] = deque()
-        for file in files:
+        for version in versions:
             answers = []
-            try:
-                for frame in self._exports.frames(file):
+            # The versions of one name are recorded in their order, so that its last record is the latest part's.
+            wait([answer for earlier, theirs in submitted if earlier.name == version.name for answer in theirs])
+            with suppress(NotYet):
+                for frame in self._frames(version, taken, settle_s):
                     while unanswered and not (len(unanswered) < self._station.read_ahead and self._station.has_room):
                         unanswered.popleft().result()
-                    if self._closed or not self._station.ready:
-                        raise NotYet
                     answers.append(self._station.submit(frame))
                     unanswered.append(answers[-1])
-            except NotYet:
-                if self._closed or not self._station.ready:
-                    break
-            else:
-                submitted.append((file, answers))
-        done = [file for file, answers in submitted if all(_is_recorded(answer.result()) for answer in answers)]
-        self._taken.add(done)
-        for file in done:
-            self._listing.finish(file)
+                submitted.append((version, answers))
+        done = []
+        for version, answers in submitted:
+            codes = {reason.code for answer in answers for reason in answer.result().reasons}
+            if not codes & {NOT_RECORDED, UNKNOWN_RECIPE}:
+                done.append(version)
+                if answers and NO_RECIPE not in codes:
+                    taken[version.name] = taken[version.name]._replace(stamp=str(version.stamp))
+        self._taken.write({name: file for name, file in taken.items() if file != stored[name]})
+        for version in done:
+            self._versions.finish(version)
 
+    def _frames(self, version: Version, taken: dict[str, Taken], settle_s: float) -> Iterator[Frame]:
+        """Raises NotYet. A touched file and a growing stack keep their occasion, so that no page is recorded twice."""
+        for page, frame in enumerate(self._pages(version, taken[version.name], settle_s)):
+            if not self._station.ready or (self._closed and version.later is None):
+                raise NotYet
+            if page == 0:
+                before, content = taken[version.name], image_sha256(frame)
+                same = before.first_stamp if content == before.content else None
+                version.occasion = version.occasion or same or str(version.stamp)
+                taken[version.name] = Taken("", content, version.occasion)
+            yield replace(frame, _occasion=version.occasion)
 
-def _is_recorded(result: Result) -> bool:
-    return all(reason.code not in (NOT_RECORDED, "unknown_recipe") for reason in result.reasons)
+    def _pages(self, version: Version, taken: Taken, settle_s: float) -> Iterator[Frame]:
+        if taken.stamp == str(version.stamp):
+            return
+        if version.later is not None:
+            match fate_of(version, settle_s):
+                case "whole":
+                    yield from self._exports.frames(version)
+                case "lost":
+                    yield self._exports.lost(version)
+        elif self._closed or not self._station.ready:
+            raise NotYet
+        elif version.data or looks_like_image(self._watch.folder / version.name):
+            yield from self._exports.frames(version)
+        else:
+            self._no_images.put(version.name)

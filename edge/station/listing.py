@@ -2,17 +2,19 @@
 
 import logging
 import os
-import time
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from edge.files.discovery import is_hidden
+from edge.files.discovery import is_hidden, source_name
 
-# Finished files that one look checks for having been replaced. More notices it sooner, and takes longer.
+# Older files that one look checks for having been replaced. More notices it sooner, and takes longer.
 RECHECKED = 2_000
+# The files that changed last are checked at every look, since a cabinet can write every part to one name.
+RECENT = 500
+NAMED_IN_STATUS = 10
 # Programs write under such names and then rename, so the file would be taken twice.
 _UNFINISHED_NAMES = (".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", "~")
 
@@ -30,72 +32,92 @@ class Stamp(NamedTuple):
     def of(cls, status: os.stat_result) -> "Stamp":
         return cls(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
+    def __str__(self) -> str:
+        return " ".join(map(str, self))
 
-@dataclass(slots=True)
-class Waiting:
-    """A file that is not done with. Quiet is timed by our own clock, since a cabinet's can be hours off."""
 
-    name: str
-    stamp: Stamp
-    since: float = field(default_factory=time.monotonic)
-    looks_unfinished: bool = False
+class PassedOver(NamedTuple):
+    """The entries of a watched folder that are not inspected: how many, and the latest few."""
 
-    @property
-    def quiet_s(self) -> float:
-        return time.monotonic() - self.since
+    total: int = 0
+    latest: tuple[str, ...] = ()
 
 
 class Listing:
     """Names are relative to `folder`, with `/`. Links are not followed, so nothing outside it is ever read."""
 
     def __init__(self, folder: Path, exclude: Iterable[Path] = ()) -> None:
-        self.waiting: dict[str, Waiting] = {}
         self.unlisted: list[str] = []
         self._folder = folder
         self._excluded = {os.path.realpath(path) for path in exclude}
-        self._done: dict[str, Stamp] = {}
+        self._stamps: dict[str, Stamp] = {}
         self._turns: deque[str] = deque()
-        self._links: set[str] = set()
+        self._recent: list[str] = []
+        self._passed_over: dict[str, None] = {}
 
-    def look(self) -> list[Waiting]:
-        """Bring `waiting` and `unlisted` up to date, and give the files that are new or have changed."""
+    def look(self, unfinished: Iterable[str]) -> dict[str, Stamp | None]:
+        """The files that are new or have changed, and None for those gone. The `unfinished` are always checked."""
         self.unlisted = []
-        present = set(self._walk(os.path.realpath(self._folder), ""))
-        self.waiting = {name: file for name, file in self.waiting.items() if name in present}
+        entries = dict(self._walk(os.path.realpath(self._folder), ""))
+        # Nothing can be called gone from a folder that does not answer.
+        gone = () if self.unlisted else (self._stamps.keys() | self._passed_over.keys()) - entries.keys()
+        changes: dict[str, Stamp | None] = {name: None for name in gone if self._stamps.pop(name, None)}
+        for name in gone:
+            self._passed_over.pop(name, None)
         if not self._turns:
-            self._done = {name: stamp for name, stamp in self._done.items() if name in present}
-            self._turns.extend(self._done)
+            self._turns.extend(self._stamps)
         rechecked = {self._turns.popleft() for _ in range(min(RECHECKED, len(self._turns)))}
-        changed = []
-        for name in (present - self._done.keys()) | (rechecked & present):
-            try:
-                stamp = Stamp.of((self._folder / name).lstat())
-            except OSError:
-                continue
-            if stamp != (self.waiting[name].stamp if name in self.waiting else self._done.get(name)):
-                self._done.pop(name, None)
-                self.waiting[name] = Waiting(name, stamp)
-                changed.append(self.waiting[name])
-        return changed
+        changed = {}
+        for name in (entries.keys() - self._stamps.keys()) | (
+            entries.keys() & {*rechecked, *self._recent, *unfinished}
+        ):
+            if cause := entries[name]:
+                self.pass_over(name, cause)
+            elif (stamp := self._stamp(name)) and stamp != self._stamps.get(name):
+                changed[name] = self._stamps[name] = stamp
+        latest_first = sorted(changed, key=lambda name: changed[name].ctime_ns, reverse=True)
+        self._recent = list(dict.fromkeys([*latest_first, *self._recent]))[:RECENT]
+        return changes | changed
 
-    def finish(self, file: Waiting) -> None:
-        del self.waiting[file.name]
-        self._done[file.name] = file.stamp
+    def forget(self) -> None:
+        """The next look gives every file as new."""
+        self._stamps = {}
 
-    def _walk(self, folder: str, prefix: str) -> Iterator[str]:
+    def pass_over(self, name: str, cause: str) -> None:
+        if name not in self._passed_over:
+            self._passed_over[name] = None
+            log.info("%r in the watched folder is passed over: %s", name, cause)
+
+    def take_up(self, name: str) -> None:
+        self._passed_over.pop(name, None)
+
+    @property
+    def passed_over(self) -> PassedOver:
+        latest = islice(reversed(self._passed_over), NAMED_IN_STATUS)
+        return PassedOver(len(self._passed_over), tuple(source_name(Path(name)) for name in latest))
+
+    def _stamp(self, name: str) -> Stamp | None:
+        try:
+            return Stamp.of((self._folder / name).lstat())
+        except OSError:
+            return None
+
+    def _walk(self, folder: str, prefix: str) -> Iterator[tuple[str, str | None]]:
+        """Each entry's name, with the cause if it is passed over."""
         try:
             with os.scandir(folder) as entries:
                 for entry in entries:
                     name = prefix + entry.name
-                    if is_hidden(entry.name) or name.lower().endswith(_UNFINISHED_NAMES):
-                        continue
-                    if entry.is_file(follow_symlinks=False):
-                        yield name
-                    elif entry.is_dir(follow_symlinks=False):
-                        yield from () if entry.path in self._excluded else self._walk(entry.path, f"{name}/")
-                    elif name not in self._links:
-                        self._links.add(name)
-                        log.warning("%r in the watched folder is a link or a device, and is not read", name)
+                    if is_hidden(entry.name):
+                        yield name, "it is hidden"
+                    elif name.lower().endswith(_UNFINISHED_NAMES):
+                        yield name, "its name is a temporary one"
+                    elif entry.is_file(follow_symlinks=False):
+                        yield name, None
+                    elif not entry.is_dir(follow_symlinks=False):
+                        yield name, "it is a link or a device"
+                    elif entry.path not in self._excluded:
+                        yield from self._walk(entry.path, f"{name}/")
         except OSError as error:
             if not (prefix and isinstance(error, FileNotFoundError)):
                 self.unlisted.append(f"{prefix or 'the folder'} cannot be listed: {error.strerror}")

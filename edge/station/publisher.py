@@ -69,8 +69,9 @@ class Publisher:
                     acknowledged += 1
             finally:
                 if acknowledged:
-                    connection.execute(delete(outbox).where(outbox.c.record_id.in_(ids[:acknowledged])))
-                    connection.commit()
+                    with self._database.turn():
+                        connection.execute(delete(outbox).where(outbox.c.record_id.in_(ids[:acknowledged])))
+                        connection.commit()
         return len(ids) == BATCH
 
     def _message(self, record: Record) -> tuple[str, str]:

@@ -1,74 +1,102 @@
 """The recipes that a station offers by name. Only the folder is ever read, so a client's text never becomes a path."""
 
-import hashlib
 import logging
+from collections import defaultdict
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING
 
-from edge.pipeline.errors import SetupError
-from edge.pipeline.models import SHIPPED_MODEL
+from edge.pipeline.errors import FrameError, SetupError
 from edge.pipeline.recipe import BUILT_IN, Recipe, load_recipe
 from edge.pipeline.result import Reason
-from edge.station.listing import Stamp
+from edge.station.offer import Offer, Offering
+from edge.station.recipe_files import RecipeFile, Stamps, read_file, recipe_paths, stamps_of
+from edge.station.recipe_history import RecipeHistory
 
 if TYPE_CHECKING:
     from edge.pipeline.inspector import Inspector
+    from edge.station.records.store import Records
 
-DEFAULT_RECIPE = "part"
-
-Stamps = dict[Path, Stamp]
+PLAIN_DEFAULT = "part"
+NO_RECIPE, UNKNOWN_RECIPE = "no_recipe", "unknown_recipe"
 
 log = logging.getLogger(__name__)
 
 
+def load_recipes() -> dict[str, Recipe]:
+    """The built-in recipes."""
+    return {name: load_recipe(name) for name in BUILT_IN}
+
+
 @dataclass(frozen=True, slots=True)
-class Offer:
-    """A recipe that is ready to inspect. `model` is its ONNX file, when that has to be recorded."""
+class Menu:
+    """What is on offer at one moment. `withheld` says of each recipe that should be, and is not, why."""
 
-    inspector: "Inspector"
-    model: bytes | None = field(repr=False)
-    stamp: Stamp | None
+    offers: dict[str, Offer]
+    default: str | None
+    withheld: dict[str, str] = field(default_factory=dict)
 
+    def choose(self, name: str | None) -> Offer:
+        """The offer for a frame that names this recipe, or none. Raises FrameError."""
+        name = name or self.default
+        if name in self.offers:
+            return self.offers[name]
+        known = f"this service has {', '.join(self.offers)}"
+        if name is None:
+            how = "name one, or start the service with --default-recipe or --watch-recipe"
+            raise FrameError(NO_RECIPE, f"the frame names no recipe, and there is no default: {how}; {known}")
+        if name in self.withheld:
+            raise FrameError(UNKNOWN_RECIPE, f"the recipe {name!r} is not offered: {self.withheld[name]}")
+        raise FrameError(UNKNOWN_RECIPE, f"unknown recipe {name!r}; {known}")
 
-def load_recipes(folder: Path | None = None) -> dict[str, Recipe]:
-    """The built-in recipes and the folder's TOML files. A file replaces the built-in recipe of the same name."""
-    recipes = {name: load_recipe(name) for name in BUILT_IN}
-    origins: dict[str, Path] = {}
-    for path in _stamps(folder) if folder else ():
-        recipe = load_recipe(path)
-        _claim(origins, recipe.name, path)
-        recipes[recipe.name] = recipe
-    return recipes
+    def check(self, name: str) -> None:
+        """For a recipe that a setting names. One whose file is at fault is no reason to stop the others."""
+        if name not in self.offers and name not in self.withheld:
+            raise SetupError(f"unknown recipe {name!r}; this service has {', '.join(self.offers)}")
 
 
 class RecipeBook:
-    """`recipes` and, over them, the files of `folder`. A bad file is an error at the start, and later a warning."""
+    """`recipes` and, over them, the files of `folder`. A bad file is in `problems`, and the other recipes serve.
+
+    A name that a file has once had is the folder's for good: no looser built-in recipe ever takes its place.
+    """
 
     def __init__(
-        self, engine: "Inspector", recipes: Mapping[str, Recipe], folder: Path | None = None, *, keep_models: bool
+        self,
+        engine: "Inspector",
+        recipes: Mapping[str, Recipe],
+        folder: Path | None = None,
+        *,
+        default: str | None = None,
+        records: "Records | None" = None,
     ) -> None:
-        self.folder = folder
+        self.folder, self._default = folder, default
         self.problems: tuple[Reason, ...] = ()
-        self._engine, self._keep_models = engine, keep_models
-        self._models: dict[str, bytes] = {}
+        self._offering = Offering(engine, keep_models=records is not None)
+        self._history = RecipeHistory(folder, records)
         self._lock = Lock()
-        self._files: dict[Path, Offer] = {}
+        self._files: dict[Path, RecipeFile] = {}
+        self._paths: dict[str, Path] = {}
         self._read: Stamps | None = None
         self._seen: Stamps | None = None
-        self.offers = self._fixed = {name: self._offer(recipe) for name, recipe in recipes.items()}
+        self._fixed = {name: self._offering.of(recipe) for name, recipe in recipes.items()}
+        self.menu = Menu(self._fixed, default or PLAIN_DEFAULT)
         if folder:
-            if faults := self._read_files(_stamps(folder)):
-                raise SetupError(faults[0])
-            if not self._files:
-                log.warning("%r holds no .toml file, so only the built-in recipes are offered", str(folder))
+            if not recipe_paths(folder):
+                log.warning("%r holds no .toml file", str(folder))
+            self.reload()
+        if default:
+            self.menu.check(default)
+
+    @property
+    def offers(self) -> dict[str, Offer]:
+        return self.menu.offers
 
     def path_of(self, name: str) -> Path | None:
         """The file that a recipe is offered from."""
-        return next((path for path, offer in self._files.items() if offer.inspector.recipe.name == name), None)
+        return self._paths.get(name)
 
     def reload(self, *, wait_for_quiet: bool = False) -> None:
         """With `wait_for_quiet`, a change counts when two calls in a row see it: half a file can be a valid recipe."""
@@ -76,72 +104,76 @@ class RecipeBook:
             return
         with self._lock:
             try:
-                stamps = _stamps(self.folder)
+                paths = recipe_paths(self.folder)
             except SetupError as error:
-                self._read, faults = None, [str(error)]
-            else:
-                changing, self._seen = stamps != self._seen, stamps
-                if stamps == self._read or (changing and wait_for_quiet):
-                    return
-                faults = self._read_files(stamps)
-            problems = tuple(Reason("recipe_not_reloaded", f"{fault}; any last good version stays") for fault in faults)
-            for problem in set(problems) - set(self.problems):
-                log.warning("%r", problem.message)
-            self.problems = problems
+                self._read = None
+                self._report([_not_reloaded(str(error))])
+                return
+            stamps = stamps_of([*paths, *(path for file in self._files.values() for path in file.stamps)])
+            changing, self._seen = stamps != self._seen, stamps
+            if stamps != self._read and not (changing and wait_for_quiet):
+                old, self._read = self._files, stamps
+                self._files = {path: read_file(path, old.get(path), self._offering, self._history) for path in paths}
+                self._compose()
+            self._history.store()
 
-    def _read_files(self, stamps: Stamps) -> list[str]:
-        files, faults = {}, []
-        origins: dict[str, Path] = {}
-        # Known files go first, so that a stray copy cannot take a running recipe's name.
-        for path in sorted(stamps, key=lambda path: path not in self._files):
-            old = self._files.get(path)
-            try:
-                # A taught recipe takes up to a second to prepare.
-                offer = old if old and old.stamp == stamps[path] else self._offer(load_recipe(path), stamps[path])
-                _claim(origins, offer.inspector.recipe.name, path)
-                files[path] = offer
-            except SetupError as error:
-                faults.append(str(error))
-                if old:
-                    files[path], origins[old.inspector.recipe.name] = old, path
-        offers = self._fixed | {offer.inspector.recipe.name: offer for offer in files.values()}
+    def _compose(self) -> None:
+        own, withheld, problems = self._sort_out_files()
+        served = self._history.served
+        for name in (served.keys() & {*self._fixed, self._default}) - own.keys() - withheld.keys():
+            withheld[name] = f"its file {served[name].file} is gone; put it back"
+            if name in self._fixed:
+                withheld[name] += f", or save the output of `voidgauge recipe {name}` to use the built-in one"
+        problems += [
+            Reason("recipe_unavailable", f"the recipe {name!r} is not offered: {why}") for name, why in withheld.items()
+        ]
+        fixed = {name: offer for name, offer in self._fixed.items() if name not in withheld}
+        offers = fixed | {name: file.offer for name, file in own.items() if file.offer}
+        own_names = {*own, *withheld, *served}
+        default = self._default or (PLAIN_DEFAULT if PLAIN_DEFAULT in own_names or not own_names else None)
+        self._log_changes(offers)
+        for name, file in own.items():
+            if now := file.served:
+                self._history.note(name, now)
+        self._paths = {name: file.path for name, file in own.items()}
+        self.menu = Menu(offers, default, withheld)
+        self._report(problems)
+
+    def _sort_out_files(self) -> tuple[dict[str, RecipeFile], dict[str, str], list[Reason]]:
+        """The file that serves each name, the names that none can serve, and the faults of the files beside those."""
+        rivals = defaultdict(list)
+        for file in self._files.values():
+            rivals[file.name].append(file)
+        own, withheld, problems = {}, {}, []
+        for name, files in rivals.items():
+            # A stray copy cannot take a running recipe's name. Between two new files there is no telling.
+            known = self._history.served.get(name)
+            holders = [file for file in files if known and file.path.name == known.file] or files
+            clash = f"{' and '.join(str(file.path) for file in files[:2])} are both the recipe {name!r}; rename one"
+            if len(holders) > 1:
+                withheld[name] = clash
+            elif holders[0].offer is None:
+                withheld[name] = str(holders[0].fault)
+            else:
+                own[name] = holders[0]
+                faults = [holders[0].fault, clash if len(files) > 1 else None]
+                problems += [_not_reloaded(fault) for fault in faults if fault]
+        return own, withheld, problems
+
+    def _log_changes(self, offers: dict[str, Offer]) -> None:
         for name in self.offers.keys() - offers.keys():
             log.info("The recipe %r is no longer offered", name)
         for name, offer in offers.items():
-            identity = offer.inspector.recipe.identity
-            if name not in self.offers or self.offers[name].inspector.recipe.identity != identity:
-                log.info("The recipe %r now has sha256 %s", name, identity.sha256)
-        self._files, self._read, self.offers = files, stamps, offers
-        return faults
+            if offer is not self.offers.get(name):
+                model = f", and its model {sha256}" if (sha256 := offer.own_model_sha256) else ""
+                log.info("The recipe %r now has sha256 %s%s", name, offer.recipe.identity.sha256, model)
 
-    def _offer(self, recipe: Recipe, stamp: Stamp | None = None) -> Offer:
-        inspector = self._engine.with_recipe(recipe)
-        model = inspector.status().model if self._keep_models else None
-        if model and model.sha256 not in self._models:
-            self._models[model.sha256] = _model_file(inspector, model.sha256)
-        return Offer(inspector, self._models[model.sha256] if model else None, stamp)
+    def _report(self, problems: list[Reason]) -> None:
+        for problem in problems:
+            if problem not in self.problems:
+                log.warning("%r", problem.message)
+        self.problems = tuple(problems)
 
 
-def _model_file(inspector: "Inspector", sha256: str) -> bytes:
-    path = inspector._engine._model or inspector.recipe.model_path or SHIPPED_MODEL
-    with suppress(OSError):
-        if hashlib.sha256(content := path.read_bytes()).hexdigest() == sha256:
-            return content
-    raise SetupError(f"model {path} has changed since it was loaded, so it cannot be recorded")
-
-
-def _claim(origins: dict[str, Path], name: str, path: Path) -> None:
-    if origins.setdefault(name, path) != path:
-        raise SetupError(f"{origins[name]} and {path} are both the recipe {name!r}; rename one")
-
-
-def _stamps(folder: Path) -> Stamps:
-    try:
-        paths = sorted(path for path in folder.iterdir() if path.suffix.lower() == ".toml" and path.name[0] != ".")
-    except OSError as error:
-        raise SetupError(f"cannot read the recipe folder {folder}: {error.strerror}") from None
-    stamps = dict.fromkeys(paths, Stamp(0, 0, 0))
-    for path in paths:
-        with suppress(OSError):
-            stamps[path] = Stamp.of(path.stat())
-    return stamps
+def _not_reloaded(fault: str) -> Reason:
+    return Reason("recipe_not_reloaded", f"{fault}; the last good version stays")

@@ -17,14 +17,18 @@ from edge.pipeline.errors import FrameError
 from edge.pipeline.image.pixels import as_frame
 from edge.pipeline.inspector import Inspector
 from edge.pipeline.llm.consult import Case
+from edge.pipeline.models import SHIPPED_MODEL
 from edge.pipeline.recipe import Recipe
 from edge.pipeline.result import Reason, Result
 from edge.station.advisor import Advisor
-from edge.station.answer import Answer
+from edge.station.answer import Answer, Arrival
 from edge.station.chore import Chore
-from edge.station.frame import MAX_FRAME_BYTES, Frame, check_limits, labelled, refusal, size_in_bytes
+from edge.station.frame import MAX_FRAME_BYTES, Frame, check_limits, labelled, refusal, size_in_bytes, without_verdict
+from edge.station.listing import PassedOver
 from edge.station.raw import RawPixels, unpack
-from edge.station.recipes import DEFAULT_RECIPE, Offer, RecipeBook
+from edge.station.recipes import Menu, RecipeBook
+from edge.station.repeats import Place, Repeats, with_doubt
+from edge.station.station_model import StationModel
 from edge.station.status import Status
 
 if TYPE_CHECKING:
@@ -53,26 +57,28 @@ class Station:
         workers: int | None = None,
         *,
         recipe_folder: Path | None = None,
+        default_recipe: str | None = None,
         recorder: "Recorder | None" = None,
     ) -> None:
         self.workers = workers or _usable_cores()
         self.read_ahead = self.workers + (AWAITING_COMMIT if recorder else 0)
         self.recorder, self.records = recorder, recorder.records if recorder else None
-        self.recipes = RecipeBook(inspector, recipes, recipe_folder, keep_models=recorder is not None)
+        self.recipes = RecipeBook(inspector, recipes, recipe_folder, default=default_recipe, records=self.records)
         self.listeners: list[Callable[[Result, float], None]] = []
         self.notices: list[Callable[[], Reason | None]] = []
+        self.passed_over = PassedOver()
         self.warm = False
         self.held_frames = self.held_bytes = self._unstarted = 0
-        self._engine = inspector
+        self._engine, self._repeats = inspector, Repeats(recorder)
         self._pool = ThreadPoolExecutor(self.workers, thread_name_prefix="inspect")
         if recorder:
             recorder.is_behind = lambda: self._unstarted > self.workers
         self._version = version("voidgauge")
-        self._lock = Lock()
+        self._lock, self._order = Lock(), Lock()
         self._logged_fallbacks: set[str] = set()
-        self._reloading = recipe_folder and Chore(
-            "recipes", RELOAD_INTERVAL_S, lambda: self.recipes.reload(wait_for_quiet=True)
-        )
+        model = inspector.status().model if inspector.model_file != SHIPPED_MODEL else None
+        self._model = StationModel(inspector.model_file, model.sha256, self.records) if model else None
+        self._reloading = (recipe_folder or self._model) and Chore("recipes", RELOAD_INTERVAL_S, self._follow_files)
         self.advisor = Advisor(inspector._chat, self._log_fallbacks) if inspector._chat else None
 
     def warm_up(self) -> None:
@@ -89,18 +95,24 @@ class Station:
     def status(self, *, ready: bool = True) -> Status:
         """A transport that is not taking frames says so with `ready`."""
         engine = self._engine.status()
-        storage = (self.recorder.upkeep.fault, self.recorder.upkeep.over_budget) if self.recorder else ()
-        others = filter(None, (*storage, *self.recipes.problems, *(notice() for notice in self.notices)))
+        storage = (self.recorder.upkeep.fault, *self.recorder.upkeep.warnings) if self.recorder else ()
+        notices = (*self._repeats.notices, *(notice() for notice in self.notices))
+        others = filter(None, (*storage, *self.recipes.problems, self._model.notice if self._model else None, *notices))
+        menu, passed_over = self.recipes.menu, self.passed_over
         return Status(
             version=self._version,
             ready=ready and self.ready,
             device=engine.device,
             model=engine.model,
             degraded=(*engine.degraded, *others),
-            recipes=tuple(offer.inspector.recipe.identity for offer in self.recipes.offers.values()),
+            recipes=tuple(offer.recipe.identity for offer in menu.offers.values()),
             max_frame_bytes=MAX_FRAME_BYTES,
             llm_url=engine.llm_url,
             recording=self.recorder is not None,
+            default_recipe=menu.default,
+            takes_dry_runs=True,
+            passed_over_count=passed_over.total,
+            passed_over=passed_over.latest,
         )
 
     def try_out(self, pixels: Image, recipe: Recipe) -> Result:
@@ -117,19 +129,21 @@ class Station:
         """Queue a frame, first come first served. Cancelling the future skips it, unless it has started."""
         size, since = size_in_bytes(frame), time.perf_counter()
         # The pool keeps a cancelled job until its turn comes, so the job must be able to let go of the pixels.
-        held = [frame]
+        held, listeners = [frame], () if frame._dry_run else self.listeners
 
         def release(future: Future[Result]) -> None:
             held.clear()
             self._count(held=-1, size=-size)
-            if self.listeners and not future.cancelled() and not future.exception():
-                for listen in self.listeners:
+            if listeners and not future.cancelled() and not future.exception():
+                for listen in listeners:
                     listen(future.result(), time.perf_counter() - since)
 
         self._count(held=1, size=size, unstarted=1)
         future: Future[Result] = Future()
         future.add_done_callback(release)
-        self._pool.submit(self._work, held, future, since)
+        # A frame waits for the one before it in line, which must therefore get its worker first.
+        with self._order:
+            self._pool.submit(self._work, held, future, since, self._repeats.line_up(frame))
         return future
 
     def close(self) -> None:
@@ -142,50 +156,63 @@ class Station:
         if self.recorder:
             self.recorder.close()
 
+    def _follow_files(self) -> None:
+        self.recipes.reload(wait_for_quiet=True)
+        if self._model:
+            self._model.check()
+
     def _count(self, *, held: int = 0, size: int = 0, unstarted: int = 0) -> None:
         with self._lock:
             self.held_frames += held
             self.held_bytes += size
             self._unstarted += unstarted
 
-    def _work(self, held: list[Frame], future: Future[Result], since: float) -> None:
+    def _work(self, held: list[Frame], future: Future[Result], since: float, place: Place | None) -> None:
         self._count(unstarted=-1)
-        if not future.set_running_or_notify_cancel():
-            return
         try:
-            frame = held[0]
-            offer = self.recipes.offers.get(frame.recipe or DEFAULT_RECIPE)
-            pixels, outcome = self._inspect(frame, offer)
-            answer = self.recorder and Answer(self.recorder, future, frame, pixels, offer, since)
-            give = answer.give if answer else future.set_result
-            if isinstance(outcome, Result):
-                self._log_fallbacks(outcome.degraded)
-                give(outcome)
-            elif self.advisor:
-                self.advisor.take(outcome, give, answer.advise if answer else None)
+            if future.set_running_or_notify_cancel():
+                menu, frame = self.recipes.menu, held[0]
+                arrival = Arrival(frame, since, frame.recipe or menu.default or "")
+                self._answer(arrival, self._inspect(arrival, menu, place), future)
         except Exception as error:
             log.exception("A frame could not be finished")
             if not future.done():
                 future.set_exception(error)
+        finally:
+            if place:
+                self._repeats.leave(place)
 
-    def _inspect(self, frame: Frame, offer: Offer | None) -> tuple[Image | None, Result | Case]:
-        pixels = None
+    def _answer(self, arrival: Arrival, outcome: Result | Case, future: Future[Result]) -> None:
+        if arrival.frame._dry_run:
+            future.set_result(without_verdict(outcome.result if isinstance(outcome, Case) else outcome, arrival.frame))
+            return
+        answer = self.recorder and Answer(self.recorder, future, arrival)
+        give = answer.give if answer else future.set_result
+        if isinstance(outcome, Result):
+            self._log_fallbacks(outcome.degraded)
+            give(outcome)
+        elif self.advisor:
+            self.advisor.take(outcome, give, answer.advise if answer else None)
+
+    def _inspect(self, arrival: Arrival, menu: Menu, place: Place | None) -> Result | Case:
+        frame = arrival.frame
+        arrival.offer = menu.offers.get(arrival.recipe_name)
         try:
             check_limits(frame)
-            pixels = _pixels(frame)
-            if offer is None:
-                known = ", ".join(self.recipes.offers)
-                raise FrameError("unknown_recipe", f"unknown recipe {frame.recipe!r}; this service has {known}")
+            pixels = arrival.pixels = _pixels(frame)
+            doubt = self._repeats.check(place, arrival.sha256(pixels), frame) if place else None
+            offer = menu.choose(frame.recipe)
             outcome = offer.inspector._measure(pixels, id=frame.id, source=frame.source, page=frame.page)
+            if doubt:
+                outcome = with_doubt(outcome, doubt, offer.recipe)
         except FrameError as error:
-            return pixels, refusal(frame, error, offer.inspector.recipe.identity if offer else None)
+            return refusal(frame, error, arrival.offer.recipe.identity if arrival.offer else None)
         except Exception as error:
             log.exception("Frame %r could not be inspected", frame.id)
-            fault = FrameError("internal_error", f"{type(error).__name__}; see the service's log")
-            return pixels, refusal(frame, fault)
+            return refusal(frame, FrameError("internal_error", f"{type(error).__name__}; see the service's log"))
         if isinstance(outcome, Case):
-            return pixels, replace(outcome, result=labelled(outcome.result, frame))
-        return pixels, labelled(outcome, frame)
+            return replace(outcome, result=labelled(outcome.result, frame))
+        return labelled(outcome, frame)
 
     def _log_fallbacks(self, degraded: tuple[Reason, ...]) -> None:
         """Once for each cause, since a line for each frame would drown the log."""

@@ -22,7 +22,7 @@ _RECIPES_KEPT = 64
 
 
 class NoRecordsError(Exception):
-    """The page needs `--data`."""
+    """The page needs records."""
 
 
 class Console:

@@ -37,7 +37,7 @@ def two_emulated_cameras(monkeypatch):
     monkeypatch.setenv("PYLON_CAMEMU", "2")
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def station():
     with Server(Station(Inspector(rules_only=True), load_recipes(), workers=1), "127.0.0.1:0") as server:
         server.warm_up()
@@ -79,12 +79,14 @@ def test_frames_get_the_stations_verdicts_under_ids_that_no_restart_repeats(stat
     ran, results = stream(station, "--settings", settings(), "--count", 4, "--lot", "7")
     with Client(station) as client:
         expected = [client.inspect(image).void_ratio_pct for image in IMAGES]
-    assert (ran.exit_code, [result["verdict"] for result in results]) == (1, ["PASS", "FAIL"] * 2)
+    assert (ran.exit_code, [result["verdict"] for result in results]) == (1, ["PASS", "FAIL", "REVIEW", "REVIEW"])
+    # The emulator has begun its folder again, as a detector does that alternates between two stale buffers.
+    assert [result["reasons"][0]["code"] for result in results[2:]] == ["repeated_picture"] * 2
     assert [result["void_ratio_pct"] for result in results] == expected * 2
     assert {(result["camera"], result["lot"]) for result in results} == {(f"Emulation {SERIAL}", "7")}
     assert results[0]["captured_at"] < results[-1]["captured_at"]
     ran, again = stream(station, "--settings", settings(), "--count", 1, "--name", "left")
-    assert (ran.exit_code, again[0]["camera"]) == (0, "left")
+    assert (ran.exit_code, again[0]["camera"]) == (1, "left")
     assert len({result["id"] for result in results + again}) == 5
 
 
@@ -99,6 +101,13 @@ def test_pixels_travel_in_the_cameras_own_format(station, settings, name, bits):
     assert np.array_equal(unpack(taken.frame.image) >> (bits - 8), IMAGES[0])
     _, results = stream(station, "--settings", settings(PixelFormat=name), "--count", 2)
     assert [result["verdict"] for result in results] == ["PASS", "FAIL"]
+
+
+def test_camera_without_a_recipe_is_not_started_on_a_station_that_has_no_default(settings, tmp_path):
+    (tmp_path / "qfn.toml").write_text("format = 1\n[limits]\nvoid_count = 0\n")
+    with Server(Station(Inspector(rules_only=True), load_recipes(), recipe_folder=tmp_path), "127.0.0.1:0") as server:
+        ran, results = stream(server.address, "--settings", settings(), "--count", 1)
+    assert (ran.exit_code, results) == (2, []) and "add --recipe" in ran.stderr
 
 
 def test_failed_grabs_are_counted_and_are_errors_at_the_station(station, settings, monkeypatch):

@@ -112,7 +112,7 @@ def test_exported_folder_is_enough_to_measure_the_frame_again(data, tmp_path):
 
 def test_mistakes_are_refused_with_their_cause(data, tmp_path):
     for arguments, cause in [
-        (["export"], "say where the records are"),
+        (["export"], "holds no records"),
         (["export", "--data", tmp_path / "typo"], "holds no records"),
         (["export", "--data", data, "--since", "01/03/2026"], "is not a time"),
         (["export", "--data", data, "--since", "2026-03-01", "--until", "2026-03-01"], "the start of that day"),
@@ -219,8 +219,10 @@ def test_station_with_every_input_and_output_keeps_its_secrets_out_of_the_log(tm
     [
         (["--listen", "0.0.0.0:0"], "--insecure"),
         (["--listen", "127.0.0.1:0", "--web", "0.0.0.0:0"], "--insecure"),
-        (["--watch", "."], "add --data"),
-        (["--mqtt", "mqtt://127.0.0.1"], "add --data"),
+        (["--no-records", "--watch", "."], "cannot go with --no-records"),
+        (["--no-records", "--mqtt", "mqtt://127.0.0.1"], "cannot go with --no-records"),
+        (["--no-records", "--data", "."], "cannot go with --no-records"),
+        (["--max-image-days", "1e9"], "or inf for no limit"),
     ],
 )
 def test_station_that_would_be_unsafe_does_not_start(arguments, cause, monkeypatch):

@@ -17,7 +17,7 @@ from edge.station.records.recorder import Recorder
 from edge.station.records.store import Place, Records
 from edge.station.station import Station
 from tests.station.gate import PATIENCE_S, wait_until
-from tests.station.parts import BAD, DOUBTFUL, GOOD
+from tests.station.parts import BAD, DOUBTFUL, GOOD, exposure
 
 
 @pytest.fixture
@@ -46,7 +46,7 @@ def recorded(serve):
 
 def test_records_are_found_by_serial_lot_verdict_and_time(recorded, records, monkeypatch):
     monkeypatch.setattr("edge.rpc.records.PAGE", 2)
-    images = [GOOD, BAD, DOUBTFUL, GOOD, BAD]
+    images = [GOOD, BAD, DOUBTFUL, exposure(GOOD, 1), exposure(BAD, 1)]
     list(recorded.stream(Frame(image, id=str(n), serial=f"S{n % 2}", lot="L1") for n, image in enumerate(images)))
     stored = list(records.find())
     assert list(recorded.records()) == list(recorded.records(lot="L1", recipe="part", camera="")) == stored
@@ -81,7 +81,7 @@ def test_failed_grab_is_recorded_with_its_cause(recorded):
 
 def test_service_without_records_says_so(client):
     assert not client.status().recording
-    with pytest.raises(ServiceError, match="start it with --data"):
+    with pytest.raises(ServiceError, match="started with --no-records"):
         list(client.open_reviews())
 
 

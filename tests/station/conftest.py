@@ -34,10 +34,11 @@ def open_station(place, rules, monkeypatch):
     monkeypatch.setattr("edge.station.records.upkeep.CHECK_INTERVAL_S", 0.05)
     with ExitStack() as stack:
 
-        def open_station(inspector=rules, recipes=None, folder=None, place=place, **recording):
+        def open_station(inspector=rules, recipes=None, folder=None, place=place, default=None, **recording):
             records = stack.enter_context(Records(place, create=True))
             recorder = Recorder(records, Recording(**recording))
-            station = Station(inspector, recipes or load_recipes(), 2, recipe_folder=folder, recorder=recorder)
+            offered = recipes or load_recipes()
+            station = Station(inspector, offered, 2, recipe_folder=folder, default_recipe=default, recorder=recorder)
             station.warm = True
             return stack.enter_context(closing(station))
 

@@ -15,13 +15,17 @@ import numpy as np
 from edge import Client, Frame
 from edge.station.records.store import Records
 from tests.station.gate import wait_until
-from tests.station.parts import BAD, DOUBTFUL, GOOD
+from tests.station.parts import BAD, DOUBTFUL, GOOD, exposure
 from tests.station.servers import free_port
 
 VOIDGAUGE = Path(sys.executable).with_name("voidgauge")
 # Covers compiling every kernel on a busy machine.
 PATIENCE_S = 600
 IMAGES = (GOOD, BAD, GOOD, DOUBTFUL)
+
+
+def image_of(camera, number):
+    return exposure(IMAGES[number % len(IMAGES)], 8 * number + int(camera[-1]))
 
 
 class Serve:
@@ -92,7 +96,7 @@ class Cameras:
         def frames():
             for n in itertools.takewhile(lambda _: not self._stop.is_set(), itertools.count()):
                 self.sent.add((camera, str(n)))
-                yield Frame(IMAGES[n % len(IMAGES)], camera=camera, id=str(n), serial=f"{camera}-{n}")
+                yield Frame(image_of(camera, n), camera=camera, id=str(n), serial=f"{camera}-{n}")
 
         with Client(address, timeout_s=PATIENCE_S, reconnect_s=PATIENCE_S) as client:
             for n, result in enumerate(client.stream(frames())):
@@ -108,7 +112,7 @@ def check_records(place, cameras):
         assert {(record.result.camera, record.result.id): record.result for record in found} == cameras.answered
         for record in found:
             if record.result.verdict != "PASS":
-                assert np.array_equal(records.image(record), IMAGES[int(record.result.id) % len(IMAGES)])
+                assert np.array_equal(records.image(record), image_of(record.result.camera, int(record.result.id)))
         assert records.count_open_reviews() == sum(record.held for record in found) > 0
         assert sum(tally.frames for tally in records.tallies()) == len(found)
     return found

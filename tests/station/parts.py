@@ -11,6 +11,13 @@ def part(void_side_px=0, seed=0):
     return np.rint(pixels + random.normal(0, 2, pixels.shape)).astype(np.uint8)
 
 
+def exposure(image, number):
+    """The same part taken again: the air in one corner differs."""
+    again = image.copy()
+    again[0, :8] = 197 + np.array([number >> 3 * place & 7 for place in range(8)])
+    return again
+
+
 GOOD, BAD = part(), part(20)
 # Its void is 1.44 % of the part, and the limit of 1.5 % is within the interval.
 DOUBTFUL = part(12)

@@ -82,9 +82,11 @@ def test_each_file_is_taken_once_across_a_restart_and_left_in_place(folder, watc
         ("SN 1", "cabinet", Verdict.PASS),
         ("SN.2", "cabinet", Verdict.FAIL),
     ]
+    wait_until(lambda: set(recording.status().passed_over) == {*passed_over, "link.tif"})
+    assert recording.status().passed_over_count == 4
     first.close()
     read.clear()
-    (folder / "5.tif").write_bytes(encoded(GOOD))
+    (folder / "5.tif").write_bytes(encoded(part(seed=5)))
     watch(open_station())
     assert len(results(recording, 4)) == 4 and set(read) - {"notes.txt"} == {"5.tif"}
     assert all((folder / name).read_bytes() == data for name, data in files.items())
@@ -104,7 +106,9 @@ def test_file_with_pauses_in_its_writing_gets_one_correct_result(folder, watch, 
             grows.write(piece)
             sized.write(piece)
     expected = rules.inspect(np.asarray(Image.open(io.BytesIO(data))))
-    assert [(result.verdict, result.regions) for result in results(recording, 2)] == [("FAIL", expected.regions)] * 2
+    assert {result.void_ratio_pct for result in results(recording, 2)} == {expected.void_ratio_pct}
+    # Whichever comes second repeats the picture of the first.
+    assert sorted(verdict for _, verdict in verdicts(recording, 2)) == ["FAIL", "REVIEW"]
 
 
 def test_stack_that_grows_page_by_page_gets_one_record_a_page(folder, watch, recording):
@@ -136,8 +140,8 @@ def test_after_the_patience_a_cut_file_is_an_error_and_a_black_edge_is_believed(
 
 def test_serial_and_lot_come_from_the_path_by_pattern(folder, watch, recording, caplog):
     (folder / "L7").mkdir()
-    for name in ("L7/xray_A19_top.tif", "other.tif"):
-        (folder / name).write_bytes(encoded(GOOD))
+    for seed, name in enumerate(("L7/xray_A19_top.tif", "other.tif")):
+        (folder / name).write_bytes(encoded(part(seed=seed)))
     watch(labels=r"(?P<lot>\w+)/xray_(?P<serial>[^_]+)", camera="XR 2")
     assert [(r.lot, r.serial, r.camera) for r in results(recording, 2)] == [("L7", "A19", "XR 2"), (None, None, "XR 2")]
     assert "'other.tif' does not match" in caplog.text
@@ -154,6 +158,47 @@ def test_files_wait_while_the_share_or_the_records_are_away(folder, watch, recor
     (place.data / "away").rename(place.data / DATABASE_FILE)
     assert verdicts(recording, 1) == [("1.tif", "FAIL")]
     wait_until(lambda: not recording.status().degraded)
+
+
+def test_file_that_may_be_an_image_is_an_error(folder, watch, recording):
+    (folder / "frame.bin").write_bytes(GOOD.tobytes())
+    watch(patience_s=0.05)
+    assert verdicts(recording, 1) == [("frame.bin", "ERROR")]
+
+
+def test_file_without_a_recipe_is_an_error_until_there_is_one(folder, watch, open_station, tmp_path):
+    (recipes := tmp_path / "recipes").mkdir()
+    (recipes / "qfn.toml").write_text(limits := "format = 1\n[limits]\nvoid_ratio_pct = 1.0\n")
+    (folder / "1.tif").write_bytes(encoded(BAD))
+    watch(station := open_station(folder=recipes))
+    assert results(station, 1)[0].reasons[0].code == "no_recipe"
+    assert "--watch-recipe" in station.status().degraded[-1].message
+    (recipes / "part.toml").write_text(limits)
+    assert verdicts(station, 2) == [("1.tif", "ERROR"), ("1.tif", "FAIL")]
+
+
+def test_versions_that_never_settle_each_get_a_record(folder, watch, recording, monkeypatch):
+    monkeypatch.setattr("edge.station.hot_folder.SETTLE_S", 600)
+    hot_folder, whole = watch(), [encoded(image) for image in (GOOD, BAD, GOOD)]
+    for data in (*whole, encoded(part(seed=1))[:9000], encoded(part(seed=2))):
+        (folder / "last.tmp").write_bytes(data)
+        (folder / "last.tmp").replace(folder / "last.tif")
+        wait_until(lambda data=data: [version.data for version in hot_folder._versions.waiting()[1]] == [data])
+    (folder / "last.tif").unlink()
+    found = results(recording, 5)
+    assert [result.verdict for result in found] == ["PASS", "FAIL", "PASS", "ERROR", "PASS"]
+    assert found[3].reasons[0].code == "overwritten"
+
+
+def test_touched_file_gets_no_second_record(folder, watch, recording, read):
+    (folder / "1.tif").write_bytes(encoded(GOOD))
+    watch()
+    results(recording, 1)
+    read.clear()
+    os.utime(folder / "1.tif", (1e9, 1e9))
+    wait_until(lambda: read)
+    (folder / "2.tif").write_bytes(encoded(BAD))
+    assert verdicts(recording, 2) == [("1.tif", "PASS"), ("2.tif", "FAIL")]
 
 
 def test_stored_images_inside_the_folder_are_not_taken_for_new_files(tmp_path, watch, recording, read):

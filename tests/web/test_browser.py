@@ -18,7 +18,7 @@ from edge.station.access import Access
 from edge.station.advisory import advisory_on
 from edge.station.records.schema import advice, packed
 from edge.station.tokens import Holder, Role
-from tests.station.parts import BAD, DOUBTFUL, GOOD
+from tests.station.parts import BAD, DOUBTFUL, GOOD, exposure
 from tests.web.site import MARKUP, PATIENCE_S, plate, png
 
 TOKEN = "a-token-that-is-long-enough"
@@ -120,7 +120,7 @@ def test_engineer_teaches_a_part_streams_frames_reviews_one_by_keyboard_and_find
 
 
 def test_keys_alone_never_record_a_decision(site, page):
-    first, second = site.send(DOUBTFUL, serial="S1"), site.send(DOUBTFUL, serial="S2")
+    first, second = site.send(DOUBTFUL, serial="S1"), site.send(exposure(DOUBTFUL, 1), serial="S2")
     page.goto(f"{site.url}/review")
     page.keyboard.type("aQE 1\n\n")
     page.keyboard.press("Escape")

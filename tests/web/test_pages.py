@@ -15,7 +15,7 @@ from edge.station.records.commit import Committer
 from edge.station.records.entry import Entry, Origin
 from edge.station.records.store import Place
 from edge.web import pacing
-from tests.station.parts import BAD, DOUBTFUL, GOOD
+from tests.station.parts import BAD, DOUBTFUL, GOOD, exposure
 from tests.station.servers import running_postgres
 from tests.web.site import words
 
@@ -25,7 +25,7 @@ HTML = {"Accept": "text/html"}
 def test_without_records_each_page_says_what_to_do(open_site):
     site = open_site(place=None, folder=None)
     for path in ("/shift", "/review", "/review/labels", "/records/1", "/records/1/report", "/search?q=1", "/lot?lot=1"):
-        assert "voidgauge serve --data" in words(site.http.get(path)), path
+        assert "without --no-records" in words(site.http.get(path)), path
     for path in ("/try", "/teach"):
         assert "--recipes DIR" in words(site.http.get(path))
     assert site.http.get("/").headers["Location"] == "/try"
@@ -137,7 +137,7 @@ def test_search_and_reports_show_what_people_decided(open_site, database, tmp_pa
         request.addfinalizer(lambda: manager.__exit__(None, None, None))
         url = server.new_database()
     site = open_site(place=Place(tmp_path / "data", url))
-    frames = ((BAD, "SN-1"), (GOOD, "SN-1"), (GOOD, "SN-2"), (DOUBTFUL, "SN-3"))
+    frames = ((BAD, "SN-1"), (GOOD, "SN-1"), (exposure(GOOD, 1), "SN-2"), (DOUBTFUL, "SN-3"))
     failed, passed, other, _ = (site.send(pixels, serial=serial, lot="L1") for pixels, serial in frames)
     site.decide(other, "reject")
     site.decide(failed, "accept", confirmed=0)

@@ -25,9 +25,12 @@ def built_in_text(name: str) -> str:
 
 def parse_recipe(text: str, default_name: str) -> Recipe:
     try:
-        return recipe_from({"name": default_name} | tomllib.loads(text))
-    except tomllib.TOMLDecodeError as error:
+        keys = tomllib.loads(text)
+    except ValueError as error:
         raise SetupError(f"not valid TOML: {error}") from None
+    except RecursionError:
+        raise SetupError("not valid TOML: its brackets are nested too deeply") from None
+    return recipe_from({"name": default_name} | keys)
 
 
 def recipe_from(keys: dict[str, Any]) -> Recipe:

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from importlib.metadata import version
 from typing import Any
 
 from sqlalchemy import Connection, insert, select
@@ -12,8 +11,9 @@ from sqlalchemy import Connection, insert, select
 from edge.pipeline.result import Result, Verdict, measurement_of
 from edge.station.records import schema
 from edge.station.records.database import Database
-from edge.station.records.entry import Entry, Receipt
+from edge.station.records.entry import VERSION, Entry, Receipt
 from edge.station.records.measurements import pack_measurement
+from edge.station.records.numbering import Numbering
 from edge.station.records.schema import COUNTS, hour_of, indexed, packed, records, tallies, unpacked
 
 _COUNTED_IN = {Verdict.PASS: "passed", Verdict.FAIL: "failed", Verdict.REVIEW: "review", Verdict.ERROR: "errors"}
@@ -24,8 +24,9 @@ class Committer:
 
     def __init__(self, database: Database, station: str, *, publish: bool) -> None:
         self._database, self._publish = database, publish
-        self._stamp = {"station": indexed(station), "version": version("voidgauge")}
+        self._stamp = {"station": indexed(station), "version": VERSION}
         self._stored_hashes: set[str] = set()
+        self._numbering = Numbering(new_tables=database.is_new)
         # Building a statement costs more than running it.
         self._add_records = database.insert(records).on_conflict_do_nothing().returning(records.c.key, records.c.id)
         derived = (schema.measurements, schema.images, schema.open_reviews, schema.outbox)
@@ -38,32 +39,37 @@ class Committer:
 
     def commit(self, entries: Sequence[Entry]) -> list[Receipt]:
         """One receipt for each entry. Raises RecordsError, after which the same entries can be given again."""
-        # Forgotten after a fault, since the database that comes back may be an older copy.
-        hashes, self._stored_hashes = self._stored_hashes, set()
         keys, now = [entry.key for entry in entries], datetime.now(UTC)
-        with self._database.writing() as connection:
-            # A frame that has a verdict keeps it, even if it cannot be inspected today.
-            earlier = _stored(connection, [e.frame_key for e in entries if e.result.verdict is Verdict.ERROR])
-            fresh: dict[bytes, Entry] = {}
-            for index, entry in enumerate(entries):
-                if earlier and entry.frame_key in earlier:
-                    keys[index] = entry.frame_key
-                else:
-                    fresh.setdefault(keys[index], entry)
-                    self._add_sources(connection, entry, hashes)
-            rows = [self._row(key, entry, now) for key, entry in fresh.items()]
-            ids = {row.key: row.id for row in connection.execute(self._add_records, rows)} if rows else {}
-            self._add_derived(connection, {id: fresh[key] for key, id in ids.items()}, now)
-            is_new = [key in ids and fresh[key] is entry for key, entry in zip(keys, entries, strict=True)]
-            earlier = _stored(connection, [key for key, new in zip(keys, is_new, strict=True) if not new])
-        self._stored_hashes = hashes
+        fresh: dict[bytes, Entry] = {}
+        for key, entry in zip(keys, entries, strict=True):
+            fresh.setdefault(key, entry)
+        try:
+            with self._database.writing() as connection:
+                ids = self._add(connection, fresh, now)
+                is_new = [key in ids and fresh[key] is entry for key, entry in zip(keys, entries, strict=True)]
+                earlier = _stored(connection, [key for key, new in zip(keys, is_new, strict=True) if not new])
+        except Exception:
+            # The database that comes back may be an older copy.
+            self._stored_hashes, self._numbering.may_be_restored = set(), True
+            raise
         return [
             Receipt(entry.result, ids[key], has_image=entry.image_bytes > 0) if new else _repeat(earlier[key], entry)
             for key, entry, new in zip(keys, entries, is_new, strict=True)
         ]
 
-    def _add_sources(self, connection: Connection, entry: Entry, hashes: set[str]) -> None:
-        result, origin = entry.result, entry.origin
+    def _add(self, connection: Connection, entries: dict[bytes, Entry], now: datetime) -> dict[bytes, int]:
+        """Gives the ids of those that were not stored yet."""
+        for entry in entries.values():
+            self._add_sources(connection, entry)
+        rows = [self._row(key, entry, now) for key, entry in entries.items()]
+        self._numbering.number(connection, rows)
+        ids = {row.key: row.id for row in connection.execute(self._add_records, rows)}
+        self._numbering.check(ids.values())
+        self._add_derived(connection, {id: entries[key] for key, id in ids.items()}, now)
+        return ids
+
+    def _add_sources(self, connection: Connection, entry: Entry) -> None:
+        result, origin, hashes = entry.result, entry.origin, self._stored_hashes
         for table, identity in ((schema.recipes, result.recipe), (schema.models, result.model)):
             if identity and identity.sha256 not in hashes:
                 recipe = origin.recipe and origin.recipe.model_dump_json(exclude_unset=True)

@@ -1,21 +1,24 @@
 """Connections to SQLite or PostgreSQL. Every fault leaves here as a RecordsError that is fit to show."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from threading import Lock
 from typing import Any
 
+from filelock import FileLock, Timeout
 from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, inspect, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from edge.pipeline.errors import SetupError
+from edge.station.records.privacy import file_mode, make_folder
 from edge.station.records.record import RecordsError
 from edge.station.records.schema import REVISION
 
 # How long a frame waits for a database that has gone quiet. Longer rides out a hiccup, and stalls the line.
 PATIENCE_S = 10
+_LOCK_POLL_S = 0.002
 _MIGRATION_LOCK = 0x766F6964
 
 _SQLITE_SETTINGS = ("PRAGMA synchronous = FULL", "PRAGMA foreign_keys = ON")
@@ -36,13 +39,18 @@ class Database:
 
     def __init__(self, place: Path | str, *, create: bool) -> None:
         self._file = place.absolute() if isinstance(place, Path) else None
-        # SQLite makes a second writer poll, which is far slower than a queue.
-        self._turn: AbstractContextManager[object] = Lock() if self._file else nullcontext()
+        self.is_new = False
         if self._file and not self._file.exists():
             if not create:
-                raise SetupError(f"{self._file.parent} holds no records; give the folder of `voidgauge serve --data`")
-            self._file.parent.mkdir(parents=True, exist_ok=True)
-            self._file.touch()
+                raise SetupError(f"{self._file.parent} holds no records; give the station's folder with --data DIR")
+            make_folder(self._file.parent)
+            self._file.touch(file_mode(self._file.parent))
+        # Threads queue, since SQLite makes a second writer poll. Processes take turns as well: before 3.51.3, SQLite
+        # can lose a commit when two connections write and checkpoint at once.
+        self._threads = Lock()
+        self._processes = self._file and FileLock(
+            f"{self._file}.lock", timeout=PATIENCE_S, mode=file_mode(self._file.parent), poll_interval=_LOCK_POLL_S
+        )
         self._inode = self._file.stat().st_ino if self._file else None
         self._engine = _sqlite(self._file) if self._file else _postgres(str(place))
         try:
@@ -59,7 +67,7 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """One transaction, which is on disk when the block has ended."""
-        with self._turn, self._explained(), self._engine.begin() as connection:
+        with self._explained(), self.turn(), self._engine.begin() as connection:
             yield connection
 
     def insert(self, table: Table) -> postgresql.Insert | sqlite.Insert:
@@ -68,6 +76,20 @@ class Database:
 
     def close(self) -> None:
         self._engine.dispose()
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Around every write."""
+        with ExitStack() as stack:
+            if self._processes:
+                stack.enter_context(self._threads)
+                try:
+                    stack.enter_context(self._processes)
+                except Timeout:
+                    raise RecordsError(f"another process has held the database for {PATIENCE_S} s") from None
+                except OSError as error:
+                    raise RecordsError(f"the database cannot be locked: {error.strerror}") from None
+            yield
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -100,8 +122,10 @@ class Database:
                 raise SetupError("the database holds none")
             if found and found > REVISION:
                 raise SetupError(f"they are of format {found}, which needs a newer voidgauge")
+            self.is_new = found is None
             if self._file:
-                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+                with self.turn():
+                    connection.exec_driver_sql("PRAGMA journal_mode = WAL")
         from alembic.command import upgrade
         from alembic.config import Config
 

@@ -4,10 +4,13 @@ import hashlib
 import json
 from dataclasses import dataclass, field
 from datetime import datetime
+from importlib.metadata import version
 
 from accel.shapes import Image
 from edge.pipeline.recipe import Recipe
 from edge.pipeline.result import Result, Verdict
+
+VERSION = version("voidgauge")
 
 
 def pixels_sha256(pixels: Image) -> str:
@@ -20,11 +23,13 @@ class Origin:
     """What a frame was, and what it was inspected with. `model` is the ONNX file.
 
     `fingerprint` stands for the pixels with their size and depth, or for the bytes that could not be read as any.
+    `occasion` tells the frame from others in place of the time of its capture.
     """
 
     received_at: datetime
     recipe_name: str
     fingerprint: str
+    occasion: str | None = None
     image_sha256: str | None = None
     recipe: Recipe | None = field(default=None, repr=False)
     model: bytes | None = field(default=None, repr=False)
@@ -39,24 +44,23 @@ class Entry:
     image_bytes: int = 0
 
     @property
-    def frame_key(self) -> bytes:
-        """The same for a frame and for that frame sent again."""
-        return self._hash()
-
-    @property
     def key(self) -> bytes:
-        """An ERROR is stored under its cause, so that it does not stand in for the frame once that is cured."""
-        return self._hash(self.result.reasons[0].code) if self.result.verdict is Verdict.ERROR else self._hash()
+        """The same only for a frame and for that frame sent again, to the same recipe, model and version.
+
+        An ERROR is stored under its cause, so that it does not stand in for the frame once that is cured.
+        """
+        result, origin = self.result, self.origin
+        labels = [result.id, result.source, result.page, result.camera, result.serial, result.lot]
+        judges = [VERSION, origin.recipe_name, *(one and one.sha256 for one in (result.recipe, result.model))]
+        cause = result.reasons[0].code if result.verdict is Verdict.ERROR else None
+        parts = [*labels, origin.occasion or result.captured_at, origin.fingerprint, *judges, cause]
+        return hashlib.sha256(json.dumps(parts).encode()).digest()[:16]
 
     @property
     def image_name(self) -> str:
         """From the key, so that a frame sent again after a crash overwrites the file that the crash left behind."""
         name = self.key.hex()
         return f"{name[:2]}/{name}.tif"
-
-    def _hash(self, *more: str) -> bytes:
-        parts = [self.result.camera or "", self.result.id, self.origin.fingerprint, self.origin.recipe_name, *more]
-        return hashlib.sha256(json.dumps(parts).encode()).digest()[:16]
 
 
 @dataclass(frozen=True, slots=True)

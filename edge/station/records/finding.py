@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID, uuid5
 
-from sqlalchemy import ColumnElement, Connection, Select, func, literal, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, literal, select, tuple_
 
 from edge.pipeline.result import Result, Verdict
 from edge.station.advisory import Advisory
@@ -16,6 +16,13 @@ from edge.station.records.schema import COUNTS, advice, decisions, hour_of, imag
 _RARE_VERDICTS = {Verdict.FAIL, Verdict.REVIEW, Verdict.ERROR}
 # A uid is derived from columns that never change, so that the records of every format have one.
 _UID_NAMESPACE = UUID("6f0b5c1e-7d0a-4c57-9a43-2f6c1d8e5b90")
+# Built once, since it is asked for every frame of a line.
+_BY_PICTURE = (
+    select(records.c.result)
+    .where(records.c.image_sha256 == bindparam("sha256"))
+    .order_by(records.c.id)
+    .limit(bindparam("limit"))
+)
 
 
 def matching(query: Query, *columns: Any, newest_first: bool, after: Record | None = None) -> Select[Any]:
@@ -56,6 +63,10 @@ def load(connection: Connection, ids: Sequence[int]) -> list[Record]:
         for row in connection.execute(joined.where(records.c.id.in_(ids)))
     }
     return [found[id] for id in ids if id in found]
+
+
+def first_results_on(connection: Connection, sha256: str, limit: int) -> list[Result]:
+    return [unpacked(Result, data) for data in connection.scalars(_BY_PICTURE, {"sha256": sha256, "limit": limit})]
 
 
 def points(connection: Connection, query: Query, limit: int) -> list[Point]:

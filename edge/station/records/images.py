@@ -19,6 +19,7 @@ from accel.shapes import Image
 from edge.files.images import read_frame
 from edge.pipeline.errors import FrameError, SetupError
 from edge.station.records.entry import pixels_sha256
+from edge.station.records.privacy import file_mode, folder_mode
 from edge.station.records.record import RecordsError
 
 
@@ -92,11 +93,11 @@ def _explained() -> Iterator[None]:
 def _write_durably(path: Path, parts: Iterable[bytes | memoryview]) -> None:
     # The store's own folder is never made again: were it a share that has gone, images would land under its mount.
     if not path.parent.is_dir():
-        path.parent.mkdir(exist_ok=True)
+        path.parent.mkdir(folder_mode(path.parent.parent), exist_ok=True)
         _sync_folder(path.parent.parent)
     partial = path.with_name(f".{uuid4().hex}")
     try:
-        with partial.open("wb") as file:
+        with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, file_mode(path.parent))) as file:
             file.writelines(parts)
             file.flush()
             os.fsync(file.fileno())

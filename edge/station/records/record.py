@@ -47,7 +47,7 @@ class Decision:
 class Record:
     """Times are ISO 8601 in UTC. `image_sha256` is None for a frame that had no readable pixels.
 
-    `uid` names this record among those of all stations, and stays the same in a backup.
+    `id` is never issued twice by one database, even after a restore. `uid` is unique among all databases.
     """
 
     id: int

@@ -40,7 +40,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Recording:
-    """`publish` puts each record in the outbox."""
+    """`budget` is a change to the stored one. `publish` puts each record in the outbox."""
 
     station: str = field(default_factory=socket.gethostname)
     keep_all_images: bool = False

@@ -12,12 +12,15 @@ from accel.shapes import Image
 from edge.pipeline.errors import SetupError
 from edge.pipeline.measurement import Measurement
 from edge.pipeline.recipe import Recipe
+from edge.pipeline.result import Result
 from edge.station.records import finding, schema
 from edge.station.records.database import Database
 from edge.station.records.deciding import append_decision
 from edge.station.records.images import ImageStore
 from edge.station.records.measurements import unpack_measurement
+from edge.station.records.privacy import make_folder, shut_out_others
 from edge.station.records.record import Decision, DecisionError, Outcome, Point, Query, Record, RecordsError, Tally
+from edge.station.records.settings import Setting
 
 DATABASE_FILE = "records.sqlite"
 # Records read at once. More saves round trips, and holds the interpreter from the line for longer.
@@ -44,12 +47,27 @@ class Records:
         if not database or (create and not images):
             raise SetupError("say where the records are: --data DIR, or both --database URL and --images DIR|URL")
         self._images = ImageStore(images) if images else None
-        if create and (folder := self.images.folder) and not folder.is_dir():
-            # Making it could hide a share that is not mounted.
-            if place.images:
-                raise SetupError(f"--images {folder}: no such folder; make it, or mount it")
-            folder.mkdir(parents=True, exist_ok=True)
-        self.database = Database(database, create=create)
+        self.folders = [folder for folder in (self._images and self._images.folder, place.data) if folder]
+        try:
+            if create:
+                self._prepare(place)
+            self.database = Database(database, create=create)
+        except OSError as error:
+            raise SetupError(f"cannot keep records in {error.filename}: {error.strerror}") from None
+
+    def _prepare(self, place: Place) -> None:
+        folder = self.images.folder
+        # Making it could hide a share that is not mounted.
+        if folder and place.images and not folder.is_dir():
+            raise SetupError(f"--images {folder}: no such folder; make it, or mount it")
+        if place.data:
+            make_folder(place.data)
+            ours = [*place.data.glob(f"{DATABASE_FILE}*"), place.data / "images"]
+            # A folder that holds other things too, such as a home folder, is not ours to close.
+            shut_out_others([*ours, place.data] if set(place.data.iterdir()) <= set(ours) else ours)
+        if folder:
+            make_folder(folder)
+            shut_out_others(folder.glob("[0-9a-f][0-9a-f]"))
 
     def __enter__(self) -> Self:
         return self
@@ -81,6 +99,11 @@ class Records:
             if len(page) < PAGE:
                 return
             last = page[-1]
+
+    def first_results_on(self, image_sha256: str, limit: int) -> list[Result]:
+        """The earliest results of the frames that had these very pixels."""
+        with self.database.reading() as connection:
+            return finding.first_results_on(connection, image_sha256, limit)
 
     def points(self, query: Query, limit: int) -> list[Point]:
         """The figures of the latest matches, newest first. Far quicker than whole records."""
@@ -169,6 +192,9 @@ class Records:
         if content is None:
             raise RecordsError(f"no model is stored under the hash {sha256}")
         return bytes(content)
+
+    def setting(self, name: str) -> Setting:
+        return Setting(self.database, name)
 
     def _count(self, table: Table) -> int:
         with self.database.reading() as connection:

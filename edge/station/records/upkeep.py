@@ -10,7 +10,7 @@ from uuid import uuid4
 
 from edge.pipeline.result import Reason
 from edge.station.chore import Chore
-from edge.station.records.budget import Budget, evict
+from edge.station.records.budget import Budget, change_budget, evict, stored_budget
 from edge.station.records.record import NOT_RECORDED, RecordsError
 from edge.station.records.store import Records
 
@@ -20,20 +20,21 @@ EVICT_INTERVAL_S = 5.0
 STALL_S = 30.0
 # A trial write is at least this large, so that a disk with a few bytes free does not count as cured.
 TRIAL_BYTES = 2**20
+# A disk is nearly full below the lesser of the first two, or with room for fewer images than the third.
+LOW_ROOM_SHARE, LOW_ROOM_BYTES, LOW_ROOM_IMAGES = 0.1, 5 * 10**9, 100
 
 log = logging.getLogger(__name__)
 
 
 class Upkeep:
-    """`trial_bytes` is to be the size of the images being written."""
+    """`trial_bytes` is to be the size of the images being written. `warnings` do not stop the line."""
 
-    def __init__(self, records: Records, budget: Budget) -> None:
-        self.over_budget: Reason | None = None
+    def __init__(self, records: Records, budget_change: Budget) -> None:
+        self.warnings: tuple[Reason, ...] = ()
         self.image_bytes = self.trial_bytes = 0
-        self._records, self._budget = records, budget
+        self._records, self.budget = records, change_budget(records, budget_change)
         self._fault: Reason | None = None
         self._busy_since: dict[int, float] = {}
-        self._room_checked = False
         self._check(thorough=True)
         self._chores = [Chore("check", CHECK_INTERVAL_S, self._check), Chore("evict", EVICT_INTERVAL_S, self._evict)]
 
@@ -89,18 +90,32 @@ class Upkeep:
 
     def _evict(self) -> bool:
         try:
-            self.image_bytes, more = evict(self._records, self._budget)
-        except RecordsError as error:
+            self._check_room()
+            # Read each time, so that replicas follow the budget that was set last.
+            self.budget = stored_budget(self._records)
+            self.image_bytes, more = evict(self._records, self.budget)
+        except OSError as error:
             if self._fault is None:
-                log.warning("Old images could not be removed: %s", error)
+                log.warning("The image budget could not be kept: %s", error)
             return False
-        over = not more and self.image_bytes > self._budget.max_bytes
-        message = "the images of open reviews alone are over the size budget, so no other image is kept"
-        if over and not self.over_budget:
-            log.warning("Decide some reviews: %s", message)
-        self.over_budget = Reason("images_over_budget", message) if over else None
-        if not self._room_checked and (folder := self._records.images.folder):
-            self._room_checked = True
-            if (room := self.image_bytes + shutil.disk_usage(folder).free) < self._budget.max_bytes:
-                log.warning("The disk has room for only %.1f GB of images; lower --max-image-gb", room / 1e9)
+        over = not more and self.budget.is_exceeded_by(self.image_bytes)
+        message = "the images of open reviews alone are over the size budget, so no other image is kept; decide some"
+        self._warn("images_over_budget", message if over else None)
         return more
+
+    def _check_room(self) -> None:
+        message = None
+        for folder in self._records.folders:
+            total, _, free = shutil.disk_usage(folder)
+            if free < max(min(LOW_ROOM_SHARE * total, LOW_ROOM_BYTES), LOW_ROOM_IMAGES * self.trial_bytes):
+                message = (
+                    f"the records' disk has {free / 1e6:,.0f} MB left, and frames get ERROR once it is full; "
+                    "make room, or set a budget with --max-image-gb"
+                )
+        self._warn("disk_nearly_full", message)
+
+    def _warn(self, code: str, message: str | None) -> None:
+        others = tuple(warning for warning in self.warnings if warning.code != code)
+        if message and others == self.warnings:
+            log.warning("%s: %s", code, message)
+        self.warnings = (*others, Reason(code, message)) if message else others

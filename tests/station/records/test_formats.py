@@ -42,9 +42,9 @@ def test_first_format_opens_with_everything_in_it_and_takes_more(place, open_sta
     assert pixels.dtype == np.uint16 and records.recipe(found[1].result.recipe.sha256).limits.void_ratio_pct == 1.5
     assert Reinspector(records).inspect(found[1].result, pixels).verdict is Verdict.FAIL
     assert Reinspector(records).inspect(found[5].result, pixels).model == found[5].result.model
-    assert station.submit(Frame(pixels, id="2", camera="top")).result() == found[1].result
-    station.submit(Frame(pixels, id="7")).result()
-    assert [record.id for record in records.find()] == [1, 2, 3, 4, 5, 6, 7]
+    assert station.submit(Frame(pixels, id="7")).result().verdict is Verdict.FAIL
+    *old, new = records.find()
+    assert old == found and new.id > 6 and len({record.uid for record in (*old, new)}) == 7
 
 
 @pytest.mark.parametrize("place", ["sqlite", "postgres"], indirect=True)

@@ -1,4 +1,5 @@
 import hashlib
+import itertools
 import json
 from datetime import UTC, datetime, timedelta, timezone
 from importlib.metadata import version
@@ -20,7 +21,7 @@ from edge.station.records.budget import Budget, evict
 from edge.station.records.record import Query, RecordsError
 from edge.station.records.reinspect import Reinspector
 from edge.station.records.store import Place
-from tests.station.parts import BAD, DOUBTFUL, GOOD
+from tests.station.parts import BAD, DOUBTFUL, GOOD, exposure
 
 on_both = pytest.mark.parametrize("place", ["sqlite", "postgres"], indirect=True)
 LENIENT = parse_recipe("format = 1\n[limits]\nvoid_ratio_pct = 60.0\n", "part")
@@ -76,15 +77,21 @@ def test_changed_image_is_refused(recording, place):
 
 
 @on_both
-def test_frame_sent_again_gets_its_stored_result_whatever_has_changed_since(open_station):
-    frame = Frame(BAD, id="7", camera="top")
+def test_frame_sent_again_gets_its_stored_result_also_after_a_restart(open_station):
+    frame = Frame(BAD, id="7", camera="top", serial="S1", lot="L1", captured_at=datetime.now(UTC))
     [first] = answers(open_station(), frame)
-    for recipes in (None, {"part": LENIENT}, {"other": LENIENT}):
-        station = open_station(recipes=recipes)
-        assert answers(station, frame) == [first]
-    assert ids(station) == ["7"]
+    station = open_station()
+    [again] = answers(station, frame)
+    assert again == first and outlines_of(again) and ids(station) == ["7"]
     assert [tally.frames for tally in station.records.tallies()] == [1]
-    assert outlines_of(answers(open_station(), frame)[0])
+
+
+def test_frame_sent_again_is_judged_by_the_recipe_and_the_model_of_today(open_station):
+    frame, stations = Frame(BAD, id="7", serial="S1"), [{"recipes": {"part": LENIENT}}, {}, {"recipes": {"b": LENIENT}}]
+    stations.append({"inspector": Inspector(device="cpu")})
+    results = [answers(station := open_station(**settings), frame)[0] for settings in stations]
+    assert [result.verdict for result in results[:3]] == ["PASS", "FAIL", "ERROR"] and results[3].model
+    assert [record.result for record in station.records.find()] == results
 
 
 @on_both
@@ -97,8 +104,9 @@ def test_same_frames_at_once_on_two_stations_get_one_record_each(open_station):
     assert all(np.array_equal(stations[1].records.image(record), BAD) for record in records)
 
 
-def test_another_camera_id_image_or_recipe_is_another_frame(recording):
+def test_any_other_label_image_or_recipe_is_another_frame(recording):
     changes = [{}, {"camera": "b"}, {"id": "2"}, {"image": GOOD}, {"image": BAD.reshape(64, -1)}, {"recipe": "pad"}]
+    changes += [{"serial": "S2"}, {"lot": "L2"}, {"source": "b.png"}, {"page": 1}, {"captured_at": datetime.now(UTC)}]
     answers(recording, *(Frame(**{"image": BAD, "camera": "a", "id": "1"} | change) for change in changes))
     assert len(ids(recording)) == len(changes)
 
@@ -116,7 +124,9 @@ def test_look_ups_match_labels_verdicts_and_times(recording, monkeypatch):
     monkeypatch.setattr("edge.station.records.store.PAGE", 2)
     answers(recording, Frame(GOOD, id="a", serial="S1", lot="L1"), Frame(BAD, id="b", serial="S1", camera="top"))
     middle = datetime.now(timezone(timedelta(hours=-7)))
-    answers(recording, Frame(BAD, id="c", serial="s1", lot="L1"), Frame(DOUBTFUL, id="d"), Frame(b"", id="e"))
+    answers(
+        recording, Frame(exposure(BAD, 1), id="c", serial="s1", lot="L1"), Frame(DOUBTFUL, id="d"), Frame(b"", id="e")
+    )
     for expected, query in [
         ("abcde", {}),
         ("ab", {"serial": "S1"}),
@@ -139,12 +149,15 @@ def test_look_ups_match_labels_verdicts_and_times(recording, monkeypatch):
 def test_any_text_is_stored_and_found(recording):
     long = "".join(map(chr, np.random.default_rng(0).integers(0x20000, 0x2A000, 4095)))
 
+    numbers = itertools.count()
+
     @settings(max_examples=20)
     @given(st.sampled_from(["a\0b", "a?b", "\udce9", "'; --", long + "a", long + "b"]) | st.text(min_size=1))
     def check(text):
-        [result] = answers(recording, Frame(GOOD, id=text, camera=text, serial=text, lot=text))
+        [result] = answers(recording, Frame(exposure(GOOD, next(numbers)), id=text, camera=text, serial=text, lot=text))
         assert result.verdict is Verdict.PASS
-        assert [record.result for record in recording.records.find(Query(serial=text, lot=text))] == [result]
+        found = [record.result for record in recording.records.find(Query(serial=text, lot=text))]
+        assert found[-1] == result and {one.serial for one in found} == {text}
 
     check()
 
@@ -162,9 +175,9 @@ def test_budget_takes_the_oldest_images_and_never_an_open_review(recording, plac
 
     assert kept(Budget(4 * size)) == [True] * 4
     assert kept(Budget(3 * size)) == [True, False, True, True]
-    assert kept(Budget(0)) == kept(Budget(max_age=timedelta(0))) == [True, False, False, False]
+    assert kept(Budget(0)) == kept(Budget(max_days=0)) == [True, False, False, False]
     records.decide(records.open_reviews(1)[0].id, "reject", reviewer="QE", reason="void")
-    assert kept(Budget(max_age=timedelta(0))) == [False] * 4
+    assert kept(Budget(max_days=0)) == [False] * 4
 
 
 def test_taught_recipe_is_stored_whole(open_station, rules):
