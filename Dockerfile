@@ -13,15 +13,19 @@ FROM python:3.11-slim AS base
 # The install is read-only to the service, so Numba needs a folder of its own for compiled kernels.
 ENV PATH=/opt/voidgauge/bin:$PATH \
     NUMBA_CACHE_DIR=/var/cache/voidgauge
+# Makes /var/lib/voidgauge the default folder of the records.
+ENV XDG_DATA_HOME=/var/lib
 RUN useradd --uid 10001 --create-home voidgauge \
-    && install --directory --owner voidgauge "$NUMBA_CACHE_DIR" /var/lib/voidgauge
+    && install --directory --owner voidgauge "$NUMBA_CACHE_DIR" \
+    && install --directory --owner voidgauge --mode 700 /var/lib/voidgauge
+VOLUME /var/lib/voidgauge
 USER 10001
 WORKDIR /home/voidgauge
 EXPOSE 50051 8080
 HEALTHCHECK --interval=15s --timeout=15s --start-period=180s CMD ["voidgauge", "status"]
 ENTRYPOINT ["voidgauge"]
-# A published port reaches the container from beyond its loopback. Choose who can connect with `docker run -p`.
-CMD ["serve", "--listen", "0.0.0.0:50051", "--insecure"]
+# A published port lies beyond the container's loopback, so this starts only with TLS and a login: see docs/deployment.md.
+CMD ["serve", "--listen", "0.0.0.0:50051"]
 
 # Each image compiles the CPU kernels now, so that containers start quickly. On another CPU model they compile again.
 FROM base AS gpu

@@ -1,5 +1,6 @@
 # voidgauge and Qwen on one NVIDIA GPU: docker compose -f compose.gpu.yaml up
 # Needs the NVIDIA Container Toolkit. The first start downloads the model. See docs/llm.md.
+# First make the tokens and the certificate in secrets/, as docs/deployment.md shows.
 name: voidgauge
 
 x-gpu: &gpu
@@ -20,6 +21,13 @@ services:
     environment:
       VOIDGAUGE_LLM_URL: http://llm:8000/v1
       VOIDGAUGE_DATA: /var/lib/voidgauge
+      VOIDGAUGE_TOKEN_FILE: /run/secrets/tokens
+      VOIDGAUGE_TLS_CERT: /run/secrets/certificate
+      VOIDGAUGE_TLS_KEY: /run/secrets/key
+      # For the health check.
+      VOIDGAUGE_TLS_CA: /run/secrets/ca
+      VOIDGAUGE_TLS_NAME: ${VOIDGAUGE_TLS_NAME:-localhost}
+    secrets: [tokens, certificate, key, ca]
     volumes:
       - records:/var/lib/voidgauge
     ports:
@@ -48,6 +56,12 @@ services:
     shm_size: 2gb
     deploy: *gpu
     restart: unless-stopped
+
+secrets:
+  tokens: {file: secrets/tokens}
+  certificate: {file: secrets/xray.pem}
+  key: {file: secrets/xray.key}
+  ca: {file: secrets/ca.pem}
 
 volumes:
   records:

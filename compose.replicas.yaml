@@ -1,7 +1,7 @@
-# Two stations on one PostgreSQL and one image volume. See docs/deployment.md.
-#   export DATABASE_PASSWORD=$(openssl rand -hex 16) VOIDGAUGE_TOKEN=$(openssl rand -hex 24)   # and keep them
+# Two stations on one PostgreSQL and one image volume. First make secrets/, as docs/deployment.md shows.
+#   export DATABASE_PASSWORD=$(openssl rand -hex 16)   # and keep it
 #   docker compose -f compose.replicas.yaml up
-#   voidgauge send lot7/ --server 127.0.0.1:50051,127.0.0.1:50052
+#   voidgauge send lot7/ --server 127.0.0.1:50051,127.0.0.1:50052 --tls-ca secrets/ca.pem --token-file secrets/tokens
 name: voidgauge-replicas
 
 x-station: &station
@@ -11,7 +11,13 @@ x-station: &station
   environment:
     VOIDGAUGE_DATABASE: postgresql://voidgauge:${DATABASE_PASSWORD:?set it to letters and digits}@database/voidgauge
     VOIDGAUGE_IMAGES: /var/lib/voidgauge
-    VOIDGAUGE_TOKEN: ${VOIDGAUGE_TOKEN:?set it to 16 or more characters}
+    VOIDGAUGE_TOKEN_FILE: /run/secrets/tokens
+    VOIDGAUGE_TLS_CERT: /run/secrets/certificate
+    VOIDGAUGE_TLS_KEY: /run/secrets/key
+    # For the health check.
+    VOIDGAUGE_TLS_CA: /run/secrets/ca
+    VOIDGAUGE_TLS_NAME: ${VOIDGAUGE_TLS_NAME:-localhost}
+  secrets: [tokens, certificate, key, ca]
   volumes:
     - images:/var/lib/voidgauge
   depends_on:
@@ -44,6 +50,12 @@ services:
       interval: 2s
       retries: 30
     restart: unless-stopped
+
+secrets:
+  tokens: {file: secrets/tokens}
+  certificate: {file: secrets/xray.pem}
+  key: {file: secrets/xray.key}
+  ca: {file: secrets/ca.pem}
 
 volumes:
   images:

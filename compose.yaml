@@ -1,6 +1,7 @@
 # voidgauge and a small Qwen, with no GPU: docker compose up
 # For voidgauge alone: VOIDGAUGE_LLM_URL= docker compose up voidgauge
 # The first start downloads the model. See docs/llm.md.
+# First make the tokens and the certificate in secrets/, as docs/deployment.md shows.
 name: voidgauge
 
 services:
@@ -12,6 +13,13 @@ services:
       VOIDGAUGE_LLM_URL: ${VOIDGAUGE_LLM_URL-http://llm:8080/v1}
       VOIDGAUGE_LLM_TIMEOUT: ${VOIDGAUGE_LLM_TIMEOUT:-120}
       VOIDGAUGE_DATA: /var/lib/voidgauge
+      VOIDGAUGE_TOKEN_FILE: /run/secrets/tokens
+      VOIDGAUGE_TLS_CERT: /run/secrets/certificate
+      VOIDGAUGE_TLS_KEY: /run/secrets/key
+      # For the health check.
+      VOIDGAUGE_TLS_CA: /run/secrets/ca
+      VOIDGAUGE_TLS_NAME: ${VOIDGAUGE_TLS_NAME:-localhost}
+    secrets: [tokens, certificate, key, ca]
     volumes:
       - records:/var/lib/voidgauge
     ports:
@@ -40,6 +48,12 @@ services:
     # It shares the cores with inspection, which goes first.
     cpu_shares: 64
     restart: unless-stopped
+
+secrets:
+  tokens: {file: secrets/tokens}
+  certificate: {file: secrets/xray.pem}
+  key: {file: secrets/xray.key}
+  ca: {file: secrets/ca.pem}
 
 volumes:
   records:
