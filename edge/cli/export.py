@@ -17,7 +17,7 @@ from edge.cli.storage import Storage, with_storage
 if TYPE_CHECKING:
     from edge.station.records.record import Record
 
-_COLUMNS = "{:>8}  {:<21}{:<9}{:>6}  {:<10}{:<14} {:<12} {:<12} {}"
+_COLUMNS = "{:>12}  {:<21}{:<9}{:>6}  {:<10}{:<14} {:<12} {:<12} {}"
 _HEADING = _COLUMNS.format("Record", "Recorded", "Verdict", "Void %", "Decision", "Serial", "Lot", "Camera", "Image")
 
 

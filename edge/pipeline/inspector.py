@@ -66,7 +66,7 @@ class Inspector:
         return self._engine.model_file(self.recipe)
 
     @property
-    def _chat(self) -> "Chat | None":
+    def chat(self) -> "Chat | None":
         return self._engine.chat
 
     def status(self) -> EngineStatus:
@@ -92,10 +92,10 @@ class Inspector:
         `regions` is a mask of the same size, in which each connected non-zero piece is one region. With an LLM, this
         waits for its labels and its note.
         """
-        outcome = self._measure(pixels, regions=regions, id=id, source=source, page=page)
+        outcome = self.examine(pixels, regions=regions, id=id, source=source, page=page)
         return consult(outcome) if isinstance(outcome, Case) else outcome
 
-    def _measure(
+    def examine(
         self, pixels: ArrayLike, *, regions: ArrayLike | None = None, id: str | None, source: str | None, page: int
     ) -> Result | Case:
         """Every step but the LLM's: a Case when it has something to be asked. A station asks it on other threads."""
@@ -105,7 +105,7 @@ class Inspector:
             frame = as_frame(pixels)
             result = self.measure(frame, None if regions is None else _as_mask(regions, frame), id, source, page)
             measurement = measurement_of(result)
-            case = self._chat and measurement and open_case(result, measurement, frame, self.recipe, self._chat)
+            case = self.chat and measurement and open_case(result, measurement, frame, self.recipe, self.chat)
             return case or result
         except FrameError as error:
             code, message = error.code, str(error)

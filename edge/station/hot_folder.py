@@ -49,7 +49,7 @@ class HotFolder:
         if watch.recipe:
             station.recipes.menu.check(watch.recipe)
         self._taken = WatchedFiles(records.database, watch.folder, self._exports.camera)
-        self._listing = Listing(watch.folder, filter(None, [records.images.folder]))
+        self._listing = Listing(watch.folder, records.paths)
         self._versions = Versions(watch.folder)
         self._no_images: SimpleQueue[str] = SimpleQueue()
         self._had_recipe = self._recipe is not None

@@ -108,6 +108,8 @@ class Listing:
             with os.scandir(folder) as entries:
                 for entry in entries:
                     name = prefix + entry.name
+                    if entry.path in self._excluded:
+                        continue
                     if is_hidden(entry.name):
                         yield name, "it is hidden"
                     elif name.lower().endswith(_UNFINISHED_NAMES):
@@ -116,7 +118,7 @@ class Listing:
                         yield name, None
                     elif not entry.is_dir(follow_symlinks=False):
                         yield name, "it is a link or a device"
-                    elif entry.path not in self._excluded:
+                    else:
                         yield from self._walk(entry.path, f"{name}/")
         except OSError as error:
             if not (prefix and isinstance(error, FileNotFoundError)):

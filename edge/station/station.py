@@ -79,7 +79,7 @@ class Station:
         model = inspector.status().model if inspector.model_file != SHIPPED_MODEL else None
         self._model = StationModel(inspector.model_file, model.sha256, self.records) if model else None
         self._reloading = (recipe_folder or self._model) and Chore("recipes", RELOAD_INTERVAL_S, self._follow_files)
-        self.advisor = Advisor(inspector._chat, self._log_fallbacks) if inspector._chat else None
+        self.advisor = Advisor(inspector.chat, self._log_fallbacks) if inspector.chat else None
 
     def warm_up(self) -> None:
         self._engine.warm_up()
@@ -117,7 +117,7 @@ class Station:
 
     def try_out(self, pixels: Image, recipe: Recipe) -> Result:
         """Inspect on the caller's thread, by any recipe, with no LLM. Nothing is recorded or counted."""
-        outcome = self._engine.with_recipe(recipe)._measure(pixels, id=None, source=None, page=0)
+        outcome = self._engine.with_recipe(recipe).examine(pixels, id=None, source=None, page=0)
         return outcome.result if isinstance(outcome, Case) else outcome
 
     @property
@@ -202,7 +202,7 @@ class Station:
             pixels = arrival.pixels = _pixels(frame)
             doubt = self._repeats.check(place, arrival.sha256(pixels), frame) if place else None
             offer = menu.choose(frame.recipe)
-            outcome = offer.inspector._measure(pixels, id=frame.id, source=frame.source, page=frame.page)
+            outcome = offer.inspector.examine(pixels, id=frame.id, source=frame.source, page=frame.page)
             if doubt:
                 outcome = with_doubt(outcome, doubt, offer.recipe)
         except FrameError as error:

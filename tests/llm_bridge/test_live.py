@@ -28,7 +28,7 @@ def live(keys="", timeout=TIMEOUT_S):
 
 
 def test_server_answers_a_probe():
-    assert live()._chat.probe()
+    assert live().chat.probe()
 
 
 def test_schema_makes_the_first_answer_cover_every_candidate():

@@ -206,7 +206,7 @@ def test_refused_connection_gives_the_result_without_the_llm_and_then_a_pause():
         assert [causes(result) for result in results] == [["llm_unreachable"]] * 3 + [["llm_paused"]]
         assert {result.verdict for result in results} == {"FAIL"}
         assert "hunter2" not in repr((results, inspector.status()))
-        inspector._chat.close()
+        inspector.chat.close()
 
 
 def test_fault_in_our_own_step_costs_no_verdict(llm, monkeypatch):

@@ -20,10 +20,10 @@ class Gate:
         gate.open, gate.entered = self.open, self.entered
         return gate
 
-    def _measure(self, pixels, **labels):
+    def examine(self, pixels, **labels):
         self.entered.append(labels["id"])
         assert self.open.wait(PATIENCE_S)
-        return self.inspector._measure(pixels, **labels)
+        return self.inspector.examine(pixels, **labels)
 
 
 def wait_until(condition):

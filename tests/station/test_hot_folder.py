@@ -207,6 +207,7 @@ def test_stored_images_inside_the_folder_are_not_taken_for_new_files(tmp_path, w
         (tmp_path / f"{count}.tif").write_bytes(encoded(part(20, count)))
         results(recording, count)
     assert [name for name in read if name.endswith(".tif")] == ["1.tif", "2.tif"]
+    assert not recording.status().passed_over
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from edge import Frame
-from edge.pipeline.judge.judge import judge
 from edge.pipeline.recipe import parse_recipe
-from edge.pipeline.result import measurement_of
 from edge.station.recipes import load_recipes
+from edge.station.records.reinspect import Reinspector
+from edge.station.records.rejudge import Rejudge
 from edge.station.station import Station
 from tests.station.parts import BAD, GOOD, exposure
 from tests.station.test_hot_folder import encoded
@@ -87,6 +87,9 @@ def test_restart_or_replica_with_another_recipe_still_knows_whose_picture_it_is(
     assert verdicts(open_station(recipes={"part": LENIENT}), second, first, third) == ["REVIEW", "PASS", "REVIEW"]
 
 
-def test_no_limit_passes_a_held_frame(unrecorded):
-    held = [unrecorded.submit(Frame(GOOD, serial=serial)).result() for serial in "AB"][1]
-    assert judge(held, measurement_of(held), LENIENT).verdict == "REVIEW"
+def test_no_replay_passes_a_held_frame(recording):
+    verdicts(recording, *(Frame(GOOD, serial=serial) for serial in "AB"))
+    records = recording.records
+    [held] = records.open_reviews(9)
+    again = Rejudge(records, LENIENT)(held), Reinspector(records).inspect(held.result, records.image(held), LENIENT)
+    assert [(result.verdict, result.reasons) for result in again] == [("REVIEW", held.result.reasons)] * 2

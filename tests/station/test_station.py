@@ -54,7 +54,7 @@ def test_overlong_label_is_refused_and_not_echoed_whole(station):
 
 
 def test_crash_in_the_pipeline_is_an_error_result_and_a_log_entry(station, monkeypatch, caplog):
-    monkeypatch.setattr(Gate, "_measure", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr(Gate, "examine", lambda *_, **__: 1 / 0)
     result = station.submit(Frame(PART, id="7")).result()
     assert (result.id, result.verdict, result.reasons[0].code) == ("7", Verdict.ERROR, "internal_error")
     assert "ZeroDivisionError" in caplog.text
@@ -63,7 +63,7 @@ def test_crash_in_the_pipeline_is_an_error_result_and_a_log_entry(station, monke
 def test_fallback_is_in_every_result_and_once_in_the_log(station, monkeypatch, caplog):
     degraded = (Reason("model_failed", "the model failed"),)
     monkeypatch.setattr(
-        Gate, "_measure", lambda gate, pixels, **_: replace(gate.inspector.inspect(pixels), degraded=degraded)
+        Gate, "examine", lambda gate, pixels, **_: replace(gate.inspector.inspect(pixels), degraded=degraded)
     )
     assert [station.submit(Frame(PART)).result().degraded for _ in range(3)] == [degraded] * 3
     assert caplog.text.count("the model failed") == 1

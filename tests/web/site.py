@@ -30,13 +30,13 @@ def png(pixels):
     return cv2.imencode(".png", pixels)[1].tobytes()
 
 
-def plate(void_side_px=0, shift=(0, 0)):
+def plate(void_side_px=0, shift=(0, 0), seed=0):
     """A part with a notch, so that it fits one way only. Its void lies in the box [60, 60, 100, 100]."""
     pixels = np.full((192, 192), 200.0)
     pixels[40:150, 36:156] = 70
     pixels[120:150, 126:156] = 200
     pixels[70 : 70 + void_side_px, 70 : 70 + void_side_px] = 120
-    noise = np.random.default_rng(0).normal(0, 2, pixels.shape)
+    noise = np.random.default_rng(seed).normal(0, 2, pixels.shape)
     return np.rint(np.roll(pixels, shift[::-1], (0, 1)) + noise).astype(np.uint8)
 
 

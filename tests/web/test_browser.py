@@ -89,7 +89,8 @@ def test_engineer_teaches_a_part_streams_frames_reviews_one_by_keyboard_and_find
     expect(page.get_by_text("No frames since")).to_be_visible()
     sides = {"S1": 0, "S2": 12, "S3": 24, "S4": 12}
     frames = [
-        Frame(plate(side, (9, -7)), recipe="plate", serial=s, lot="L7", camera="top") for s, side in sides.items()
+        Frame(plate(side, (9, -7), seed=int(s == "S4")), recipe="plate", serial=s, lot="L7", camera="top")
+        for s, side in sides.items()
     ]
     site.station.warm_up = lambda: None
     server = Server(site.station, "127.0.0.1:0")

@@ -47,7 +47,13 @@ class Records:
         if not database or (create and not images):
             raise SetupError("say where the records are: --data DIR, or both --database URL and --images DIR|URL")
         self._images = ImageStore(images) if images else None
-        self.folders = [folder for folder in (self._images and self._images.folder, place.data) if folder]
+        image_folders = [self._images.folder] if self._images and self._images.folder else []
+        self.folders = [*image_folders, *filter(None, [place.data])]
+        # Nothing else in this process may open these: closing a file drops SQLite's locks on it.
+        files = (
+            [Path(f"{database}{end}") for end in ("", "-wal", "-shm", ".lock")] if isinstance(database, Path) else []
+        )
+        self.paths = [*image_folders, *files]
         try:
             if create:
                 self._prepare(place)
