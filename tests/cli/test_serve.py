@@ -91,6 +91,14 @@ def test_send_uses_a_recipe_from_the_folder_of_the_service(address, image):
     assert "1 frame: 1 PASS" in sent.stdout
 
 
+def test_send_names_no_recipe_unless_told_and_accounts_for_every_file(address, image):
+    image.with_name("raw.img").write_bytes(PART.tobytes())
+    image.with_name("notes.txt").write_text("lot 7")
+    sent = run("send", image.parent, "--server", address, "--json")
+    assert [result["reasons"][0]["code"] for result in results_of(sent)] == ["no_recipe", "unsupported"]
+    assert (sent.returncode, "passed over 1 (no image)" in sent.stderr) == (2, True)
+
+
 def test_unknown_recipe_is_an_error_that_lists_the_known_ones(address, image, recipes):
     sent = run("send", image, "--server", address, "--recipe", recipes / "lenient.toml", "--json")
     [result] = results_of(sent)

@@ -217,3 +217,12 @@ def test_stored_images_inside_the_folder_are_not_taken_for_new_files(tmp_path, w
 def test_bad_setting_is_refused_at_the_start(watch, settings, message):
     with pytest.raises(SetupError, match=message):
         watch(**settings)
+
+
+def test_file_that_may_be_an_image_gets_an_error_record(folder, watch, recording):
+    (folder / "a.tga").write_bytes(encoded(BAD, "TGA"))
+    (folder / "b.img").write_bytes(BAD.tobytes())
+    (folder / "Thumbs.db").write_bytes(bytes(range(256)))
+    watch(patience_s=0.1)
+    assert verdicts(recording, 2) == [("a.tga", Verdict.ERROR), ("b.img", Verdict.ERROR)]
+    wait_until(lambda: recording.status().passed_over == ("Thumbs.db",))
