@@ -84,9 +84,10 @@ def _refuse_missing_data(page: TiffPage, file_bytes: int) -> None:
     ):
         raise cut_short("part of the page's pixels is missing")
     if page.compression == COMPRESSION.JPEG and not page.jpegheader:
-        tables = (page.jpegtables or b"\xff\xd8\xff\xd9")[:-2]
-        for stream, _ in page.parent.filehandle.read_segments(page.dataoffsets, page.databytecounts):
-            refuse_damaged(tables + (stream[2:] if stream else b""))
+        tables = bytes(page.jpegtables or b"\xff\xd8\xff\xd9")[:-2]
+        for offset, size in segments:
+            page.parent.filehandle.seek(offset)
+            refuse_damaged(tables + page.parent.filehandle.read(size)[2:])
 
 
 def _refuse_stack_saved_as_channels(page: TiffPage, photometric: int, pixels: Image) -> None:

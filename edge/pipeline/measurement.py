@@ -46,7 +46,8 @@ class Site:
     """A region before it is judged.
 
     `area_uncertainty_px` is the strip along a found outline that may or may not belong to it. `smallest_void_px` is the
-    diameter of the smallest void that its noise and texture would let show.
+    diameter of the smallest void that its noise and texture would let show. `hidden_px` lie under something drawn on
+    the picture, which `hidden_by` names.
     """
 
     name: str
@@ -55,6 +56,8 @@ class Site:
     area_uncertainty_px: float = 0.0
     smallest_void_px: float | None = None
     cut_by_frame: bool = False
+    hidden_px: int = 0
+    hidden_by: str = ""
 
 
 class Opinion(NamedTuple):

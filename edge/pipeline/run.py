@@ -11,7 +11,9 @@ from accel.shapes import Image, Shapes
 from edge.pipeline.account.account import account
 from edge.pipeline.engine import Engine, Scoring
 from edge.pipeline.image.check import check
+from edge.pipeline.image.covers import with_hidden
 from edge.pipeline.image.ground import material_map
+from edge.pipeline.image.usability import check_regions
 from edge.pipeline.judge.judge import judge
 from edge.pipeline.measurement import Measurement, Outlines
 from edge.pipeline.picture import Picture
@@ -71,6 +73,7 @@ def _steps(
     material = material_map(picture)
     trace.done("check")
     located = locate(picture, material, recipe.regions, given)
+    located = check_regions(picture, material, located, recipe.regions.joint, given=given is not None)
     trace.done("locate")
     found = detect(picture, located, recipe)
     trace.done("detect")
@@ -80,7 +83,7 @@ def _steps(
     doubts = [doubt.moved(*picture.origin) for doubt in account(picture, material, located, found, recipe)]
     candidates, shapes = measure(picture, located, found, recipe)
     measurement = Measurement(
-        sites=sites_of(picture, located),
+        sites=with_hidden(sites_of(picture, located), located),
         candidates=candidates,
         doubts=doubts,
         scored_by="model" if scoring.scorer else "rule",

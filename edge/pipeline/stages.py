@@ -60,6 +60,8 @@ class Located:
     proposal: Proposal
     searched: bool
     offsets_pct: list[float] = field(default_factory=list)
+    hidden: dict[int, tuple[int, str]] = field(default_factory=dict)
+    """By a region's place: how many of its pixels something was drawn over, and what."""
 
     @property
     def rim_px(self) -> float | None:

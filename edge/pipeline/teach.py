@@ -13,6 +13,7 @@ from edge.pipeline.errors import SetupError
 from edge.pipeline.image.check import check
 from edge.pipeline.image.ground import material_map
 from edge.pipeline.image.pixels import as_frame
+from edge.pipeline.image.usability import check_regions
 from edge.pipeline.picture import Picture
 from edge.pipeline.recipe import Recipe, recipe_from
 from edge.pipeline.recipe.shapes import MAX_REFERENCE_SIDE_PX
@@ -70,7 +71,11 @@ def teach(
     recipe = with_reference(USUAL_SIDE_PX)
     if _is_too_coarse(recipe):
         recipe = with_reference(MAX_REFERENCE_SIDE_PX)
-    if problems := locate(picture, material_map(picture), recipe.regions, None).doubts:
+    material = material_map(picture)
+    located = check_regions(
+        picture, material, locate(picture, material, recipe.regions, None), recipe.regions.joint, given=False
+    )
+    if problems := located.doubts:
         advice = _advice(template_for(recipe.regions)) if problems[0].code == "part_ambiguous" else ""
         raise SetupError(f"the recipe fails on its own reference: {problems[0].message}{advice}")
     return recipe

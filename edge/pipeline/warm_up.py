@@ -26,10 +26,10 @@ def warm_up_frames(least_gpu_px: int) -> Iterator[tuple[Image, Recipe]]:
 
 
 def _drawing() -> Image:
-    """A noisy disc with a void, a crack and a cut-out, beside a stretch of white pixels."""
+    """A noisy disc with a void, a crack and a cut-out, beside stretches of white and black pixels."""
     drawing = np.full((_SIDE_PX, _SIDE_PX), 220, np.uint8)
     cv2.circle(drawing, (72, 72), 62, (60,), cv2.FILLED)
     drawing[40:52, 40:52], drawing[80:94, 80:94], drawing[105:108, 45:95] = 170, 220, 120
     drawing += np.random.default_rng(0).integers(0, 8, drawing.shape, np.uint8)
-    drawing[1, 10:50] = 255
+    drawing[1, 10:50], drawing[-2, 10:50] = 255, 0
     return drawing

@@ -8,7 +8,7 @@ import numpy as np
 
 from accel.shapes import Image
 from edge.pipeline.errors import FrameError
-from edge.pipeline.image.pixels import as_frame
+from edge.pipeline.image.pixels import as_frame, with_colour
 from edge.rpc.v1 import inspection_pb2 as pb
 from edge.station.frame import MAX_FRAME_BYTES, MAX_LABEL_CHARS, TEXT_LABELS, Frame, check_limits
 from edge.station.raw import PixelFormat, RawPixels, check_layout, unpack
@@ -85,7 +85,15 @@ def _wire_image(image: object) -> RawPixels | bytes:
         return replace(image, data=bytes(image.data))
     if isinstance(image, bytes | bytearray):
         return bytes(image)
-    return _as_raw(as_frame(np.asarray(image)))
+    pixels = with_colour(as_frame(np.asanyarray(image)))
+    return _as_raw(pixels) if pixels.ndim == 2 else _as_png(pixels)
+
+
+def _as_png(colour: Image) -> bytes:
+    """Raw pixels are grey, and the service must see paint and false colours."""
+    import imagecodecs
+
+    return bytes(imagecodecs.png_encode(colour, level=1))
 
 
 def _as_raw(pixels: Image) -> RawPixels:

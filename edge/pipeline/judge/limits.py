@@ -15,6 +15,7 @@ HIDDEN_VOIDS = 3
 # Every code that judging gives. All others come from a measurement's doubts.
 JUDGED_CODES = {
     *(f"{metric.code}_{side}_limit" for metric in METRICS for side in ("over", "near")),
+    "covered",
     *("implausible_ratio", "bare_area", "low_sensitivity", "cut_by_frame", "too_many_survivors", "uncertain_finding"),
 }
 
@@ -41,6 +42,8 @@ def objections_to(joint: Joint, readings: dict[str, Interval], limits: Limits, r
     if joint.bare_px and objections and all(verdict is Verdict.REVIEW for verdict, _ in objections):
         bare_pct = min(100 * sum(joint.bare_px) / joint.site.area_px, 100)
         objections.insert(0, _review("bare_area", f"{name}: {bare_pct:.1f} % of it may be bare or thin"))
+    if joint.site.hidden_px and (covered := _by_cover(joint, limits)):
+        objections = [covered, *(Objection(Verdict.REVIEW, reason) for _, reason in objections)]
     if not objections:
         objections += _by_sensitivity(joint, limits)
     if rules.review_cut_by_frame and joint.site.cut_by_frame:
@@ -67,6 +70,23 @@ def _by_limit(name: str, readings: dict[str, Interval], limits: Limits) -> Itera
         else:
             span = f"{metric.text(interval.low)} to {metric.text(interval.high)}"
             yield _review(f"{metric.code}_near_limit", f"{name}: {subject} could be {span}, on either side of {bound}")
+
+
+def _by_cover(joint: Joint, limits: Limits) -> Objection | None:
+    """What was drawn over a region may be all void or a crack, or none of the void that was read there."""
+    site, either = joint.site, copy.copy(joint)
+    either.highs_px, either.lows_px, spare_px = [*joint.highs_px, site.hidden_px], [], float(site.hidden_px)
+    for low_px in sorted(joint.lows_px, reverse=True):
+        either.lows_px += [low_px - spare_px] * (low_px > spare_px)
+        spare_px = max(spare_px - low_px, 0)
+    open_bounds = []
+    for metric, limit in limits.in_force:
+        if (interval := metric.interval(either)) and interval.low > limit:
+            return None
+        if interval and interval.high + (metric.key == "crack_count") > limit:
+            open_bounds.append(_bound(metric, limit))
+    hidden = f"{site.name}: {100 * site.hidden_px / site.area_px:.1f} % of it is hidden by {site.hidden_by}"
+    return _review("covered", f"{hidden}, enough to decide {open_bounds[0]}") if open_bounds else None
 
 
 def _by_sensitivity(joint: Joint, limits: Limits) -> Iterator[Objection]:

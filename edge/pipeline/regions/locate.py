@@ -15,16 +15,15 @@ from accel.statistics import extents
 from edge.pipeline.joint_types import Find
 from edge.pipeline.material import MaterialMap
 from edge.pipeline.measurement import NO_SHAPES, Doubt
-from edge.pipeline.picture import Picture
+from edge.pipeline.picture import Picture, stands_out
 from edge.pipeline.recipe import Regions
 from edge.pipeline.regions.balls import find_balls
 from edge.pipeline.regions.castings import find_casting
 from edge.pipeline.regions.naming import name_regions
 from edge.pipeline.regions.pads import find_pads
-from edge.pipeline.regions.rims import NO_OUTLINE, is_only_shading, rim_of, stands_out
+from edge.pipeline.regions.rims import NO_OUTLINE, is_only_shading, rim_of
 from edge.pipeline.regions.silhouettes import find_silhouettes
 from edge.pipeline.regions.template.follow import follow
-from edge.pipeline.regions.usability import check_regions
 from edge.pipeline.stages import Located, Proposal
 
 Locator: TypeAlias = Callable[[Picture, Regions], Proposal]
@@ -72,9 +71,7 @@ def locate(
         rim = read_rim(picture.pixels, shapes.runs, BALL_RIM_REACH_PX)
         proposal = replace(proposal, rim_px=rim.width_px or None)
     areas, boxes = extents(shapes)
-    noises, hidden = check_regions(picture, shapes, areas, boxes, names, len(proposal.cut_outs)) if names else ([], [])
-    doubts += [Doubt(fault.code, fault.message, unsound=True) for fault in hidden]
-    return Located(shapes, names, areas, boxes, noises, doubts + absences, proposal, searched, offsets_pct)
+    return Located(shapes, names, areas, boxes, [], doubts + absences, proposal, searched, offsets_pct)
 
 
 def _searched(picture: Picture, settings: Regions, search: Locator) -> Proposal:

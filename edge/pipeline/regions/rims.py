@@ -7,13 +7,11 @@ import numpy as np
 from accel.profiles import Rim, read_rim
 from accel.shapes import Runs
 from edge.pipeline.measurement import Doubt
-from edge.pipeline.picture import MIN_STRUCTURE, Picture
+from edge.pipeline.picture import RIM_REACH_PX, Picture
 from edge.pipeline.recipe import Regions
 
 # Unless the recipe says otherwise, anything smaller is dust on an empty frame and not a part.
 MIN_AREA_PX, MIN_AREA_SHARE = 64, 0.001
-# A real outline has most of its step close by. On shading the share is a third.
-MIN_ABRUPTNESS = 0.52
 
 NO_OUTLINE = Doubt(
     "no_outline", "the dark area has no clear outline, so it may be shading and not a part", unsound=True
@@ -26,12 +24,7 @@ def least_area_px(picture: Picture, settings: Regions) -> float:
 
 def rim_of(picture: Picture, runs: Runs, area_px: float) -> Rim:
     """Larger regions tend to be more blurred, so their outlines are read over a longer distance."""
-    return read_rim(picture.pixels, runs, max(4, round(math.sqrt(area_px) / 50)))
-
-
-def stands_out(rim: Rim, picture: Picture) -> bool:
-    """Whether an outline lies on an edge, and not on shading or noise."""
-    return rim.abruptness >= MIN_ABRUPTNESS and rim.step > max(MIN_STRUCTURE * picture.roughness, 2)
+    return read_rim(picture.pixels, runs, max(RIM_REACH_PX, round(math.sqrt(area_px) / 50)))
 
 
 def is_only_shading(picture: Picture) -> bool:

@@ -7,9 +7,9 @@ from accel.part_mask import part_mask
 from accel.shapes import Shapes
 from accel.statistics import extents, statistics
 from edge.pipeline.measurement import Doubt
-from edge.pipeline.picture import Picture
+from edge.pipeline.picture import Picture, stands_out
 from edge.pipeline.recipe import Regions
-from edge.pipeline.regions.rims import NO_OUTLINE, least_area_px, rim_of, stands_out
+from edge.pipeline.regions.rims import NO_OUTLINE, least_area_px, rim_of
 from edge.pipeline.stages import Proposal
 
 # Of the way from material to air. Higher counts shaded cut-outs as voids; lower misses the deepest voids.

@@ -18,6 +18,7 @@ from fsspec.implementations.local import LocalFileSystem
 from accel.shapes import Image
 from edge.files.images import read_frame
 from edge.pipeline.errors import FrameError, SetupError
+from edge.pipeline.image.pixels import with_colour
 from edge.station.records.entry import pixels_sha256
 from edge.station.records.privacy import file_mode, folder_mode
 from edge.station.records.record import RecordsError
@@ -25,6 +26,7 @@ from edge.station.records.record import RecordsError
 
 def tiff_parts(pixels: Image) -> tuple[bytes, memoryview]:
     """A TIFF file in two pieces, the second of which is the frame's own memory."""
+    pixels = with_colour(pixels)
     return _tiff_head(pixels.shape, pixels.dtype.str), np.ascontiguousarray(pixels).data.cast("B")
 
 
@@ -33,8 +35,9 @@ def _tiff_head(shape: tuple[int, ...], dtype: str) -> bytes:
     import tifffile
 
     file = io.BytesIO()
+    photometric = "rgb" if len(shape) == 3 else "minisblack"
     place = tifffile.imwrite(
-        file, shape=shape, dtype=dtype, photometric="minisblack", metadata=None, software=False, returnoffset=True
+        file, shape=shape, dtype=dtype, photometric=photometric, metadata=None, software=False, returnoffset=True
     )
     assert place
     return file.getvalue()[: place[0]]

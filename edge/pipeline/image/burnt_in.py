@@ -1,0 +1,208 @@
+"""Finds what was drawn on a grey picture: lettering, lines, scale bars and the plates behind labels.
+
+Ink is one level, so it shows as a spike in the histogram. Clipped air and solder do too, and a clipped crack must not
+be wiped away. So a piece at a spike's level is ink only if it is a letter in a word, a sharp stroke that is
+brighter than the air, or an area of black or white with no blur at all.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from accel.artefacts import spikes
+from accel.labelling import complement, label, paint, runs_above
+from accel.shapes import Image, Mask, Runs, Shapes, read_only
+from accel.statistics import Statistics, statistics
+from edge.pipeline.image.captions import MAX_LETTER_SOLIDITY, hull_px
+from edge.pipeline.image.covers import BLOT, DEAD_STRETCH, PLATE, STROKES
+from edge.pipeline.image.levels import Levels
+from edge.pipeline.image.margins import is_dead_stretch
+from edge.pipeline.picture import Cover
+
+# The least ink that is looked for, and the most inks besides the darkest and the brightest level.
+MIN_INK_PX, MAX_GREY_INKS = 16, 2
+# JPEG and smoothing move black or white ink by up to this share of the picture's range.
+TOLERANCE = 0.15
+# Letters are this tall, in pixels and as a share of the frame's longer side.
+MIN_LETTER_PX, MAX_LETTER_SHARE = 6, 0.25
+# A letter's strokes are at most this share of its height wide.
+MAX_STROKE = 0.3
+# More possible letters than this are speckle.
+MAX_LETTERS = 1500
+# Beside ink the picture is back at its own level within 2 px, to this share of the step. A real edge is blurred.
+MAX_HALO = 0.12
+# A painted void's outline, in pixel sides, is at most this many times its box's. A convex one's is the same.
+MAX_RAGGEDNESS = 1.15
+# Smoothing, ringing and a letter's own outline reach this far from its ink.
+FRINGE_PX = 2
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class _Ink:
+    """The connected pieces at one level. `foreign` says that it is far from the air's and the material's."""
+
+    pixels: Image
+    level: int
+    least_step: float
+    foreign: bool
+    pieces: Shapes
+    stats: Statistics
+
+    def cut_out(self, piece: int, margin_px: int) -> tuple[Mask, Image]:
+        """A piece's mask, and the picture, in its box and a margin."""
+        x0, y0, x1, y1 = self.stats.boxes[piece].tolist()
+        x0, y0 = max(x0 - margin_px, 0), max(y0 - margin_px, 0)
+        crop = self.pixels[y0 : y1 + margin_px, x0 : x1 + margin_px]
+        mask = np.zeros(crop.shape, np.uint8)
+        paint(self.pieces[piece], x0, y0, mask, 1)
+        return mask, crop
+
+    def is_blot(self, piece: int) -> bool:
+        """Solder that fades into clipping has a ragged edge, and noise along it."""
+        (mask, crop), (x0, y0, x1, y1) = self.cut_out(piece, 0), self.stats.boxes[piece].tolist()
+        smooth = self.stats.crossings[piece] <= MAX_RAGGEDNESS * 2 * (x1 - x0 + y1 - y0)
+        return bool(smooth and (crop[mask > 0] == self.level).mean() > 0.95 and self.is_sharp(piece, within_px=1))
+
+    def is_sharp(self, piece: int, within_px: int = FRINGE_PX) -> bool:
+        mask, crop = self.cut_out(piece, 5)
+        distances = cv2.distanceTransform(1 - mask, cv2.DIST_C, 3)
+        near, far = crop[distances == within_px], crop[(distances == 4) | (distances == 5)]
+        if not (len(near) and len(far)):
+            return False
+        own, beside, around = (int(np.sort(levels)[len(levels) // 2]) for levels in (crop[mask > 0], near, far))
+        return abs(own - beside) > self.least_step and (beside - around) / (own - beside) < MAX_HALO
+
+
+def find_burnt_in(levels: Levels) -> list[tuple[Cover, Mask]]:
+    """A mask for each kind of thing that is there, with its fringe."""
+    found = spikes(levels.counts, levels.low, levels.high, MIN_INK_PX).tolist()
+    # JPEG spreads the spike of white ink, which then shows as a tail far above the rest.
+    if levels.reaches_white and levels.high - levels.top > TOLERANCE * levels.full_span > 4 * levels.noise:
+        found.append(levels.high)
+    if not found or not levels.full_span:
+        return []
+    ends = sorted({levels.low, levels.high}.intersection(found))
+    greys = sorted(set(found) - set(ends), key=lambda level: -int(levels.counts[level]))[:MAX_GREY_INKS]
+    inks = [_ink(levels, level) for level in ends + greys]
+    marks: dict[Cover, list[Runs]] = defaultdict(list)
+    strokes = [_words(ink) | _bright_strokes(ink, levels) for ink in inks]
+    marks[STROKES] = [ink.pieces[piece] for ink, chosen in zip(inks, strokes, strict=True) for piece in chosen]
+    for ink, chosen in zip(inks, strokes, strict=True):
+        for cover, runs in _areas(ink, levels, chosen, marks[STROKES]):
+            marks[cover].append(runs)
+    return [(cover, _with_fringe(shapes, levels.pixels)) for cover, shapes in marks.items() if shapes]
+
+
+def _ink(levels: Levels, level: int) -> _Ink:
+    pixels = levels.pixels
+    threshold, material, air = levels.core.threshold_otsu(levels.low, levels.high)
+    dark = level <= threshold
+    apart = abs(level - (material if dark else air))
+    tolerance = int(min(TOLERANCE * levels.full_span, apart / 3))
+    # From the ink's level towards the picture's. Where the picture itself runs into clipping, there is no valley.
+    inwards = levels.counts[level:] if dark else levels.counts[level::-1]
+    own_px, next_px = int(inwards[: tolerance + 1].sum()), int(inwards[tolerance + 1 : 2 * tolerance + 2].sum())
+    class_px = (levels.counts[levels.low : threshold + 1] if dark else levels.counts[threshold + 1 :]).sum()
+    foreign = bool(apart > 4 * levels.noise + 0.04 * levels.span and next_px < own_px < class_px / 2)
+    if not foreign:
+        tolerance = int(TOLERANCE * levels.full_span)
+    if level == levels.high:
+        runs = levels.core.runs_above(level - tolerance - 1)
+    elif level == levels.low:
+        runs = complement(levels.core.runs_above(level + tolerance), *pixels.shape)
+    else:
+        runs = runs_above(read_only((pixels == level).view(np.uint8)), 0)
+    pieces = label(runs, connectivity=8)
+    least_step = max(2 * tolerance if level in (levels.low, levels.high) else 0.15 * levels.span, 6 * levels.noise)
+    return _Ink(pixels, level, least_step, foreign, pieces, statistics(pieces))
+
+
+def _stroke_px(stats: Statistics) -> NDArray[np.float64]:
+    return 2 * stats.areas / np.maximum(stats.crossings, 1)
+
+
+def _words(ink: _Ink) -> set[int]:
+    """The pieces on a line of lettering, across or down: three like pieces in a row, two of them concave."""
+    if np.count_nonzero(ink.stats.areas >= MIN_LETTER_PX) < 3:
+        return set()
+    boxes, stroke_px, chosen = ink.stats.boxes, _stroke_px(ink.stats), set[int]()
+    for x0, y0, x1, y1 in (boxes.T, boxes.T[[1, 0, 3, 2]]):
+        heights = y1 - y0
+        tall = (heights >= MIN_LETTER_PX) & (heights <= MAX_LETTER_SHARE * max(ink.pixels.shape))
+        letters = np.flatnonzero(tall & (stroke_px <= MAX_STROKE * heights) & (x1 - x0 <= 3 * heights))
+        if not 3 <= len(letters) <= MAX_LETTERS:
+            continue
+        for word in _rows(x0[letters], y0[letters], x1[letters], y1[letters]):
+            if _is_lettering(ink, letters[word]):
+                # Its dots, marks and letters of another height go with it.
+                height = heights[letters[word]].max()
+                left, right = x0[letters[word]].min() - 2 * height, x1[letters[word]].max() + 2 * height
+                top, bottom = y0[letters[word]].min() - height / 2, y1[letters[word]].max() + height / 2
+                on_line = (x1 > left) & (x0 < right) & (y0 >= top) & (y1 <= bottom) & (ink.stats.areas > 1)
+                chosen.update(np.flatnonzero(on_line & (stroke_px <= 2 * stroke_px[letters[word]].max())).tolist())
+    return chosen
+
+
+def _rows(x0: Image, y0: Image, x1: Image, y1: Image) -> list[Image]:
+    """Groups of three or more boxes of about one height that follow each other closely on one baseline."""
+    heights = y1 - y0
+    taller = np.maximum.outer(heights, heights)
+    gaps = np.maximum.outer(x0, x0) - np.minimum.outer(x1, x1)
+    # Either end may be the baseline, since lettering is also turned.
+    offsets = np.minimum(abs(np.subtract.outer(y0, y0)), abs(np.subtract.outer(y1, y1)))
+    linked = (np.minimum.outer(heights, heights) >= 0.6 * taller) & (offsets <= 0.1 * taller + 1) & (gaps <= taller)
+    groups = np.arange(len(heights))
+    while ((joined := np.where(linked, groups, len(groups)).min(axis=1)) != groups).any():
+        groups = joined[joined]
+    return [np.flatnonzero(groups == group) for group in np.flatnonzero(np.bincount(groups) >= 3)]
+
+
+def _is_lettering(ink: _Ink, word: Image) -> bool:
+    """Leads and balls stand in rows too, but they are convex, and so is the outside of a ball that is a ring."""
+    concave = 0
+    for piece in word[:12].tolist():
+        mask = ink.cut_out(piece, 1)[0]
+        cv2.drawContours(mask, cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], -1, (1,), -1)
+        concave += cv2.countNonZero(mask) < MAX_LETTER_SOLIDITY * hull_px(mask) and ink.is_sharp(piece)
+        if concave == 2:
+            return True
+    return False
+
+
+def _bright_strokes(ink: _Ink, levels: Levels) -> set[int]:
+    """Nothing real is brighter than the air. Straight lines are taken for dead ones."""
+    if not (ink.foreign and ink.level == levels.high and len(ink.pieces) <= MAX_LETTERS):
+        return set()
+    stats, stroke_px = ink.stats, _stroke_px(ink.stats)
+    thin = (stroke_px <= MAX_STROKE * (stats.boxes[:, 2:] - stats.boxes[:, :2]).max(axis=1)) | (stroke_px < 1)
+    return {piece for piece in np.flatnonzero(thin & ~is_dead_stretch(stats)).tolist() if ink.is_sharp(piece)}
+
+
+def _areas(ink: _Ink, levels: Levels, taken: set[int], strokes: list[Runs]) -> Iterator[tuple[Cover, Runs]]:
+    """Rectangles that are lettered, and any shape in a black or white that nothing else in the picture has."""
+    pure = ink.level in (0, levels.white)
+    if not (ink.foreign and (pure or strokes)):
+        return
+    stats, stretches = ink.stats, is_dead_stretch(ink.stats)
+    for piece in np.flatnonzero((stats.areas >= MIN_INK_PX) & (stats.areas < ink.pixels.size / 4))[
+        :MAX_LETTERS
+    ].tolist():
+        x0, y0, x1, y1 = stats.boxes[piece].tolist()
+        mask = ink.cut_out(piece, 0)[0]
+        if np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]]).mean() > 0.85 and mask.mean() > 0.5:
+            letters = sum(y0 <= runs[0, 0] < y1 and x0 <= runs[0, 1] < x1 for runs in strokes)
+            if (pure or letters >= 3) and ink.is_sharp(piece):
+                box = np.array([(y, x0, x1) for y in range(y0, y1)], np.int32)
+                yield DEAD_STRETCH if stretches[piece] and piece not in taken else PLATE, box
+        elif pure and levels.noise and piece not in taken and ink.is_blot(piece):
+            yield BLOT, ink.pieces[piece]
+
+
+def _with_fringe(shapes: list[Runs], like: Image) -> Mask:
+    mask = np.zeros(like.shape, np.uint8)
+    paint(np.concatenate(shapes), 0, 0, mask, 1)
+    return np.asarray(cv2.dilate(mask, np.ones((2 * FRINGE_PX + 1, 2 * FRINGE_PX + 1), np.uint8)), np.uint8)
