@@ -35,6 +35,7 @@ class InspectionServiceStub:
     to the same recipe and model, gets its stored result, and no second record.
 
     A service with tokens ends every call that lacks the metadata "authorization: Bearer TOKEN" with UNAUTHENTICATED.
+    WatchAdvisories takes the role reviewer, and ends with PERMISSION_DENIED for a camera.
     """
 
     def __init__(self, channel):
@@ -75,6 +76,7 @@ class InspectionServiceServicer:
     to the same recipe and model, gets its stored result, and no second record.
 
     A service with tokens ends every call that lacks the metadata "authorization: Bearer TOKEN" with UNAUTHENTICATED.
+    WatchAdvisories takes the role reviewer, and ends with PERMISSION_DENIED for a camera.
     """
 
     def Inspect(self, request, context):
@@ -154,6 +156,7 @@ class InspectionService:
     to the same recipe and model, gets its stored result, and no second record.
 
     A service with tokens ends every call that lacks the metadata "authorization: Bearer TOKEN" with UNAUTHENTICATED.
+    WatchAdvisories takes the role reviewer, and ends with PERMISSION_DENIED for a camera.
     """
 
     @staticmethod
@@ -269,7 +272,8 @@ class RecordServiceStub:
     """Finds stored results, and takes people's decisions on them.
 
     Calls end with FAILED_PRECONDITION when the service keeps no records, with UNAVAILABLE while it cannot reach them,
-    and with RESOURCE_EXHAUSTED when too many are open.
+    and with RESOURCE_EXHAUSTED when too many are open. They take the role reviewer, and end with
+    PERMISSION_DENIED for a camera.
     """
 
     def __init__(self, channel):
@@ -304,7 +308,8 @@ class RecordServiceServicer:
     """Finds stored results, and takes people's decisions on them.
 
     Calls end with FAILED_PRECONDITION when the service keeps no records, with UNAVAILABLE while it cannot reach them,
-    and with RESOURCE_EXHAUSTED when too many are open.
+    and with RESOURCE_EXHAUSTED when too many are open. They take the role reviewer, and end with
+    PERMISSION_DENIED for a camera.
     """
 
     def FindRecords(self, request, context):
@@ -372,7 +377,8 @@ class RecordService:
     """Finds stored results, and takes people's decisions on them.
 
     Calls end with FAILED_PRECONDITION when the service keeps no records, with UNAVAILABLE while it cannot reach them,
-    and with RESOURCE_EXHAUSTED when too many are open.
+    and with RESOURCE_EXHAUSTED when too many are open. They take the role reviewer, and end with
+    PERMISSION_DENIED for a camera.
     """
 
     @staticmethod

@@ -36,6 +36,7 @@ class InspectionServiceStub:
     to the same recipe and model, gets its stored result, and no second record.
 
     A service with tokens ends every call that lacks the metadata "authorization: Bearer TOKEN" with UNAUTHENTICATED.
+    WatchAdvisories takes the role reviewer, and ends with PERMISSION_DENIED for a camera.
     """
 
     @_typing.overload
@@ -72,6 +73,7 @@ class InspectionServiceAsyncStub(InspectionServiceStub):
     to the same recipe and model, gets its stored result, and no second record.
 
     A service with tokens ends every call that lacks the metadata "authorization: Bearer TOKEN" with UNAUTHENTICATED.
+    WatchAdvisories takes the role reviewer, and ends with PERMISSION_DENIED for a camera.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
@@ -104,6 +106,7 @@ class InspectionServiceServicer(metaclass=_abc_1.ABCMeta):
     to the same recipe and model, gets its stored result, and no second record.
 
     A service with tokens ends every call that lacks the metadata "authorization: Bearer TOKEN" with UNAUTHENTICATED.
+    WatchAdvisories takes the role reviewer, and ends with PERMISSION_DENIED for a camera.
     """
 
     @_abc_1.abstractmethod
@@ -154,7 +157,8 @@ class RecordServiceStub:
     """Finds stored results, and takes people's decisions on them.
 
     Calls end with FAILED_PRECONDITION when the service keeps no records, with UNAVAILABLE while it cannot reach them,
-    and with RESOURCE_EXHAUSTED when too many are open.
+    and with RESOURCE_EXHAUSTED when too many are open. They take the role reviewer, and end with
+    PERMISSION_DENIED for a camera.
     """
 
     @_typing.overload
@@ -178,7 +182,8 @@ class RecordServiceAsyncStub(RecordServiceStub):
     """Finds stored results, and takes people's decisions on them.
 
     Calls end with FAILED_PRECONDITION when the service keeps no records, with UNAVAILABLE while it cannot reach them,
-    and with RESOURCE_EXHAUSTED when too many are open.
+    and with RESOURCE_EXHAUSTED when too many are open. They take the role reviewer, and end with
+    PERMISSION_DENIED for a camera.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
@@ -198,7 +203,8 @@ class RecordServiceServicer(metaclass=_abc_1.ABCMeta):
     """Finds stored results, and takes people's decisions on them.
 
     Calls end with FAILED_PRECONDITION when the service keeps no records, with UNAVAILABLE while it cannot reach them,
-    and with RESOURCE_EXHAUSTED when too many are open.
+    and with RESOURCE_EXHAUSTED when too many are open. They take the role reviewer, and end with
+    PERMISSION_DENIED for a camera.
     """
 
     @_abc_1.abstractmethod
