@@ -186,6 +186,13 @@ def test_label_over_a_void_goes_to_review():
     assert (result.verdict, codes(result)[0]) == ("REVIEW", "burnt_in_text")
 
 
+def test_label_that_is_larger_than_the_balls_beside_it_goes_to_review():
+    frame = cv2.rectangle(clean("bad ball")[0].copy(), (110, 170), (290, 290), 0, cv2.FILLED)
+    result = inspect(lettered(frame, 120, 230, 255, 0.8), "ball-grid")
+    assert result.verdict == "REVIEW"
+    assert "burnt_in_text" in codes(result)
+
+
 def test_row_of_balls_clipped_to_black_rings_is_no_lettering():
     levels = grid() - 80
     for row, column in np.ndindex(4, 5):
@@ -246,6 +253,29 @@ def test_no_piece_of_such_a_frame_is_an_internal_error(name, window, recipe, wit
 
 def test_balls_in_oblong_raw_pixels_go_to_review():
     assert "oblong_pixels" in codes(inspect(cv2.resize(clean("bad ball")[0], (400, 240)), "ball-grid"))
+
+
+@pytest.mark.parametrize("blank", [np.s_[-1, 100:], np.s_[:2], np.s_[:, -1]], ids=str)
+def test_lines_that_video_capture_blanks_hide_nothing(blank):
+    levels = np.full((224, 224), float(MATERIAL))
+    levels[:, :60], levels[100:130, 120:150] = AIR, VOID
+    frame = shot(levels, 1, 2)
+    frame[blank] = 0
+    assert codes(inspect(frame)) == ["ratio_over_limit"]
+
+
+def test_leads_in_clipped_air_along_a_side_are_no_caption():
+    levels = np.full((300, 300), 270.0)
+    levels[40:] = MATERIAL
+    for x in range(10, 290, 30):
+        levels[:20, x : x + 3] = levels[17:20, x : x + 12] = MATERIAL
+    assert "caption_bar" not in codes(inspect(shot(levels, 0.7, 2), "pad"))
+
+
+def test_speckle_on_the_verge_of_black_is_no_lettering():
+    levels = np.where(part() == MATERIAL, 70.0, AIR)
+    levels[60:160, 60:160] = 12 + 90 * cv2.GaussianBlur(np.random.default_rng(0).normal(size=(100, 100)), (0, 0), 0.8)
+    assert not {"burnt_in_text", "painted", "covered"} & set(codes(inspect(shot(levels, 0, 2))))
 
 
 PAD = np.pad(np.ones((140, 180), np.uint8), ((40, 120), (30, 90)))

@@ -20,7 +20,7 @@ from accel.statistics import Statistics, statistics
 from edge.pipeline.image.captions import MAX_LETTER_SOLIDITY, hull_px
 from edge.pipeline.image.covers import BLOT, DEAD_STRETCH, PLATE, STROKES
 from edge.pipeline.image.levels import Levels
-from edge.pipeline.image.margins import is_dead_stretch
+from edge.pipeline.image.margins import is_blanking, is_dead_stretch
 from edge.pipeline.picture import Cover
 
 # The least ink that is looked for, and the most inks besides the darkest and the brightest level.
@@ -35,6 +35,8 @@ MAX_STROKE = 0.3
 MAX_LETTERS = 1500
 # Beside ink the picture is back at its own level within 2 px, to this share of the step. A real edge is blurred.
 MAX_HALO = 0.12
+# Ink's step is this many times the median deviation around it. Speckle on the verge of clipping has less.
+MIN_STEP_TO_TEXTURE = 6
 # A painted void's outline, in pixel sides, is at most this many times its box's. A convex one's is the same.
 MAX_RAGGEDNESS = 1.15
 # Smoothing, ringing and a letter's own outline reach this far from its ink.
@@ -73,8 +75,17 @@ class _Ink:
         near, far = crop[distances == within_px], crop[(distances == 4) | (distances == 5)]
         if not (len(near) and len(far)):
             return False
-        own, beside, around = (int(np.sort(levels)[len(levels) // 2]) for levels in (crop[mask > 0], near, far))
-        return abs(own - beside) > self.least_step and (beside - around) / (own - beside) < MAX_HALO
+        own, beside, around = _median(crop[mask > 0]), _median(near), _median(far)
+        texture = _median(abs(far.astype(np.int32) - around))
+        return (
+            abs(own - beside) > max(self.least_step, MIN_STEP_TO_TEXTURE * texture)
+            and (beside - around) / (own - beside) < MAX_HALO
+        )
+
+
+def _median(levels: Image) -> int:
+    """On a few hundred values, a tenth of `np.median`'s time."""
+    return int(np.sort(levels)[len(levels) // 2])
 
 
 def find_burnt_in(levels: Levels) -> list[tuple[Cover, Mask]]:
@@ -87,7 +98,7 @@ def find_burnt_in(levels: Levels) -> list[tuple[Cover, Mask]]:
         return []
     ends = sorted({levels.low, levels.high}.intersection(found))
     greys = sorted(set(found) - set(ends), key=lambda level: -int(levels.counts[level]))[:MAX_GREY_INKS]
-    inks = [_ink(levels, level) for level in ends + greys]
+    inks = [ink for level in ends + greys if (ink := _ink(levels, level))]
     marks: dict[Cover, list[Runs]] = defaultdict(list)
     strokes = [_words(ink) | _bright_strokes(ink, levels) for ink in inks]
     marks[STROKES] = [ink.pieces[piece] for ink, chosen in zip(inks, strokes, strict=True) for piece in chosen]
@@ -97,7 +108,7 @@ def find_burnt_in(levels: Levels) -> list[tuple[Cover, Mask]]:
     return [(cover, _with_fringe(shapes, levels.pixels)) for cover, shapes in marks.items() if shapes]
 
 
-def _ink(levels: Levels, level: int) -> _Ink:
+def _ink(levels: Levels, level: int) -> _Ink | None:
     pixels = levels.pixels
     threshold, material, air = levels.core.threshold_otsu(levels.low, levels.high)
     dark = level <= threshold
@@ -117,6 +128,9 @@ def _ink(levels: Levels, level: int) -> _Ink:
     else:
         runs = runs_above(read_only((pixels == level).view(np.uint8)), 0)
     pieces = label(runs, connectivity=8)
+    # Where the air has this level, only a word can be told from it.
+    if not (foreign or dark) and np.count_nonzero(np.diff(pieces.starts) >= MIN_LETTER_PX) < 3:
+        return None
     least_step = max(2 * tolerance if level in (levels.low, levels.high) else 0.15 * levels.span, 6 * levels.noise)
     return _Ink(pixels, level, least_step, foreign, pieces, statistics(pieces))
 
@@ -184,14 +198,16 @@ def _bright_strokes(ink: _Ink, levels: Levels) -> set[int]:
 
 def _areas(ink: _Ink, levels: Levels, taken: set[int], strokes: list[Runs]) -> Iterator[tuple[Cover, Runs]]:
     """Rectangles that are lettered, and any shape in a black or white that nothing else in the picture has."""
-    pure = ink.level in (0, levels.white)
-    if not (ink.foreign and (pure or strokes)):
+    pure = ink.foreign and ink.level in (0, levels.white)
+    if not (pure or strokes):
         return
     stats, stretches = ink.stats, is_dead_stretch(ink.stats)
     for piece in np.flatnonzero((stats.areas >= MIN_INK_PX) & (stats.areas < ink.pixels.size / 4))[
         :MAX_LETTERS
     ].tolist():
         x0, y0, x1, y1 = stats.boxes[piece].tolist()
+        if is_blanking((x0, y0, x1, y1), ink.pixels.shape):
+            continue
         mask = ink.cut_out(piece, 0)[0]
         if np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]]).mean() > 0.85 and mask.mean() > 0.5:
             letters = sum(y0 <= runs[0, 0] < y1 and x0 <= runs[0, 1] < x1 for runs in strokes)

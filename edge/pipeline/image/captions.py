@@ -40,8 +40,8 @@ def _caption_lines(view: Image, tolerance: int) -> int:
     distances = abs(view.astype(np.int32) - int(np.median(view[0])))
     flat = (distances <= tolerance).mean(axis=1)
     depth = int((flat < 0.2).argmax())
-    # JPEG rings on either side of the edge.
-    if depth < 6 or flat[depth - 3 : depth].max() < 0.9 or flat[:depth].mean() < 0.5:
+    # Lettering keeps clear of the frame's edge, as leads in the air do not. JPEG rings beside the bar's own edge.
+    if depth < 6 or flat[0] < 0.95 or flat[depth - 3 : depth].max() < 0.9 or flat[:depth].mean() < 0.5:
         return 0
     marks = distances[: depth - 1]
     ink = (marks > max(marks.max() // 2, 3 * tolerance)).astype(np.uint8)

@@ -19,7 +19,7 @@ from edge.pipeline.image.covers import SENTINELS, paint_covers
 from edge.pipeline.image.field_of_view import find_field
 from edge.pipeline.image.inpaint import inpaint
 from edge.pipeline.image.levels import Levels
-from edge.pipeline.image.margins import dead_bands, fill_bands, inside_border
+from edge.pipeline.image.margins import BLANKING_LINES, dead_bands, fill_bands, inside_border
 from edge.pipeline.image.pixels import with_colour
 from edge.pipeline.image.stuck import MAX_MENDED_SHARE, clip_outliers, mend_stuck_pixels, sentinels
 from edge.pipeline.picture import MIN_STRUCTURE, Band, Cover, Picture
@@ -57,8 +57,8 @@ class _Cleaning:
         sizes = y1 - y0, x1 - x0
         ends = [(band, band.start and sizes[band.axis]) for band in self.bands]
         self.bands = [replace(band, start=at, stop=at) for band, at in ends]
-        for axis, (before, after) in enumerate(((y0 > 0, y1 < height), (x0 > 0, x1 < width))):
-            if caption or before != after:
+        for axis, (before, after) in enumerate(((y0, height - y1), (x0, width - x1))):
+            if caption or (not (before and after) and before + after > BLANKING_LINES):
                 self.bands += [Band(axis, at, at, caption) for at, cut in ((0, before), (sizes[axis], after)) if cut]
         self.origin = self.origin[0] + x0, self.origin[1] + y0
         self.covers = [(cover, mask[y0:y1, x0:x1]) for cover, mask in self.covers]

@@ -3,6 +3,7 @@
 A constant line is ordinary when it is air that is clipped or free of noise. Then it carries on into its neighbours.
 """
 
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -24,6 +25,8 @@ SMEAR_LINES, MAX_SMEAR = 16, 0.15
 MAX_SLIT_LINES = 4
 # A black or white bar at least this long, and this many times as long as wide, is lost pixels.
 MIN_STRETCH_PX, MIN_STRETCH_ASPECT = 32, 8
+# Video capture leaves up to this many lines at an edge blank, or half of one. They hide nothing.
+BLANKING_LINES = 2
 # How far inside a border the air is looked for: past the blur, so that a part's own rim is not taken for air.
 AIR_INSET_PX = 4
 # The middle fifth of the way between a part and its air holds less than this share of the smaller of the two.
@@ -79,6 +82,11 @@ def dead_bands(levels: Levels) -> list[Band]:
     return [band for axis, view in views for band in _dead_bands(view, lines[axis], axis, levels.full_span)]
 
 
+def is_blanking(box: Sequence[int], shape: tuple[int, ...]) -> bool:
+    x0, y0, x1, y1 = box
+    return min(x1, y1, shape[1] - x0, shape[0] - y0) <= BLANKING_LINES
+
+
 def is_dead_stretch(stats: Statistics) -> NDArray[np.bool_]:
     narrow, long = np.sort(stats.boxes[:, 2:] - stats.boxes[:, :2], axis=1).T
     return np.asarray(
@@ -94,7 +102,7 @@ def dead_stretches(pixels: Image, counts: NDArray[np.uint32], white: int) -> lis
             runs = runs_above(pixels, level - 1) if level else complement(runs_above(pixels, 0), *pixels.shape)
             stats = statistics(label(runs, connectivity=4))
             boxes += stats.boxes[is_dead_stretch(stats)].tolist()
-    return boxes
+    return [box for box in boxes if not is_blanking(box, pixels.shape)]
 
 
 def _bands(view: Image, rows: NDArray[np.int64], span: int) -> list[tuple[int, int]]:

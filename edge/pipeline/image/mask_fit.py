@@ -23,6 +23,8 @@ AIR_DEPTH, MATERIAL_DEPTH = 0.08, 0.6
 MIN_SHIFTED_SHARE = 0.12
 # Air along this share of its inside is a mask that is too large, or for something else. Less may be bare pad.
 MIN_OVERSIZE_SHARE = 0.75
+# With less of its area in the air, a mask is only drawn loosely.
+MIN_AIR_SHARE = 0.04
 
 
 def mask_doubts(material: MaterialMap, located: Located) -> Iterator[Doubt]:
@@ -41,9 +43,10 @@ def mask_doubts(material: MaterialMap, located: Located) -> Iterator[Doubt]:
         cells = np.bincount(ring.ravel(), minlength=count)
         return np.asarray(np.bincount(ring[where], minlength=count) / cells.clip(1))[1:]
 
-    airy = share(inner, _open_air(depths < AIR_DEPTH * own))
-    carries_on = share(outer, depths > MATERIAL_DEPTH * own)
-    misfits = np.flatnonzero((np.minimum(airy, carries_on) > MIN_SHIFTED_SHARE) | (airy > MIN_OVERSIZE_SHARE)).tolist()
+    air = _open_air(depths < AIR_DEPTH * own)
+    airy, carries_on = share(inner, air), share(outer, depths > MATERIAL_DEPTH * own)
+    astray = (np.minimum(airy, carries_on) > MIN_SHIFTED_SHARE) | (airy > MIN_OVERSIZE_SHARE)
+    misfits = np.flatnonzero(astray & (share(numbers, air) > MIN_AIR_SHARE)).tolist()
     if misfits:
         names = tuple(located.names[index] for index in misfits)
         message = f"{listed(names)}: the given mask does not fit the picture; it may be shifted, turned or another's"

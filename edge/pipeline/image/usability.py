@@ -31,8 +31,6 @@ CLIPPING_VOID_LEVEL = 0.55
 MAX_CLIPPED_SHARE = 0.6
 # In a smaller region the rim and the voids' own edges would pass for speckle.
 MIN_SPECKLED_PX = 4000
-# A dead stretch differs from something beside it by this share of the picture's range.
-MIN_STRETCH_STEP = 0.05
 # The rim of a round field may take the rest of a region that must be whole.
 MIN_IN_FIELD = 0.98
 # The shape of a smaller piece cannot be told, and less stretch than this does not hide a ball.
@@ -137,10 +135,7 @@ def _dead_lines(picture: Picture, located: Located) -> Iterator[Doubt]:
     boxes, crossed, message = located.boxes, set[int](), "a stretch of dead pixels crosses it"
     stretches = dead_stretches(picture.pixels, picture.counts, picture.white) if picture.roughness > 1 else []
     for x0, y0, x1, y1 in stretches:
-        around = picture.pixels[max(y0 - 2, 0) : y1 + 2, max(x0 - 2, 0) : x1 + 2]
-        filled_in = picture.outside is not None and picture.outside[y0:y1, x0:x1].any()
-        # Where the picture itself is all but clipped, a detector's row may tip over by a level or two.
-        if filled_in or np.ptp(around) < MIN_STRETCH_STEP * (picture.high - picture.low):
+        if picture.outside is not None and picture.outside[y0:y1, x0:x1].any():
             continue
         crossed.update(np.flatnonzero(((boxes[:, :2] <= (x1, y1)) & (boxes[:, 2:] >= (x0, y0))).all(axis=1)).tolist())
     for band in reversed(picture.bands):
