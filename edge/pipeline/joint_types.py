@@ -18,6 +18,9 @@ class JointType:
     even: bool = True
     """It is about equally thick all over and has an outline, so that a thin place is missing material."""
 
+    faintest_void: float = 0.25
+    """The share of its depth that a void is taken to lack, when asking whether noise and texture could hide one."""
+
     doming: float = 0.0
     """The expected profile of a void: 0 for a flat bottom, 1 for a sphere."""
     edge_depth: float = 0.5

@@ -80,10 +80,11 @@ def _steps(
     if scoring.scorer:
         found, scoring = _scored(picture, located, found, recipe, engine, scoring.scorer)
         trace.done("score")
-    doubts = [doubt.moved(*picture.origin) for doubt in account(picture, material, located, found, recipe)]
+    found, doubts, smallest_voids_px = account(picture, material, located, found, recipe)
+    doubts = [doubt.moved(*picture.origin) for doubt in doubts]
     candidates, shapes = measure(picture, located, found, recipe)
     measurement = Measurement(
-        sites=with_hidden(sites_of(picture, located), located),
+        sites=with_hidden(sites_of(picture, located, smallest_voids_px), located),
         candidates=candidates,
         doubts=doubts,
         scored_by="model" if scoring.scorer else "rule",

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from accel.shapes import Shapes
-from edge.pipeline.measurement import NO_SHAPES, Doubt, Kind
+from edge.pipeline.measurement import NO_SHAPES, Doubt, Kind, listed
 
 
 class Thinned(NamedTuple):
@@ -67,6 +67,11 @@ class Located:
     def rim_px(self) -> float | None:
         return self.proposal.rim_px
 
+    def doubt(self, indices: list[int], code: str, words: str, *, unsound: bool = False) -> Doubt:
+        """About these regions, and drawn on them. `words` speak of one."""
+        names = tuple(self.names[index] for index in indices)
+        return Doubt(code, f"{listed(names)}: {words}", names, unsound).around(self.shapes.take(indices))
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Candidates:
@@ -83,3 +88,11 @@ class Candidates:
 
 
 NO_CANDIDATES = Candidates(NO_SHAPES, np.empty(0), np.empty(0))
+
+
+class Account(NamedTuple):
+    """Each region's candidates with those that the account adds, and its smallest void, where that can be told."""
+
+    candidates: list[Candidates]
+    doubts: list[Doubt]
+    smallest_voids_px: list[float]

@@ -1,4 +1,11 @@
-"""The doubts that show only once the candidates are known."""
+"""The full account: whatever located the regions, is every piece of material in or around them explained?
+
+What can be outlined inside a region becomes one more candidate. All else becomes a doubt.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -6,44 +13,157 @@ import numpy as np
 from accel.labelling import paint
 from accel.shapes import Shapes
 from accel.statistics import extents
+from edge.pipeline.account.additions import POSSIBLE_SCORE, Addition, likelier_than, with_additions
+from edge.pipeline.account.balls import odd_balls, thin_sides
+from edge.pipeline.account.between_balls import solder_between
+from edge.pipeline.account.inside import Interior, dents, thin_places
+from edge.pipeline.account.outside import unexplained_pieces
+from edge.pipeline.account.plausibility import is_board, is_sliver
+from edge.pipeline.account.polarity import looks_inverted, wrong_polarity
+from edge.pipeline.account.profiles import CELLS_IN_RADIUS, Balls
+from edge.pipeline.account.sensitivity import smallest_in_noise_px, smallest_in_texture_px
+from edge.pipeline.cells import Cells
+from edge.pipeline.joint_types import JointType
 from edge.pipeline.material import MaterialMap
 from edge.pipeline.measurement import Doubt
 from edge.pipeline.picture import Picture
 from edge.pipeline.recipe import Recipe
-from edge.pipeline.stages import Candidates, Located, Thinned
+from edge.pipeline.stages import Account, Candidates, Located, Thinned
 
 # Noise alone does not reach this score, so such a void proves that the frame shows material.
 CLEAR_VOID_SCORE = 0.95
 # Noise lifts up to this share of a usable part over the threshold. More is porosity that no candidate holds.
 MAX_UNEXPLAINED_SHARE = 0.01
-# A candidate with a lower score is plainly false, and explains nothing.
-POSSIBLE_SCORE = 0.2
+# The width of an edge, where the locator read none.
+USUAL_RIM_PX = 3.0
+# Of two pads or parts within this factor in area, one is thin when it has under this share of the other's depth.
+TWIN_AREA, THIN_TWIN = 1.3, 0.6
+
+
+@dataclass(slots=True)
+class _Ledger:
+    doubts: list[Doubt]
+    additions: list[list[Addition]]
+    smallest_voids_px: list[float]
 
 
 def account(
     picture: Picture, material: MaterialMap, located: Located, candidates: list[Candidates], recipe: Recipe
-) -> list[Doubt]:
-    doubts, proposal = list(located.doubts), located.proposal
+) -> Account:
+    joint, sound = recipe.regions.joint, not picture.faults
+    ledger = _Ledger([*located.doubts, *_of_locator(located, candidates, joint)], [[] for _ in candidates], [])
+    if sound and joint.even and located.searched and looks_inverted(picture, located):
+        ledger.doubts.insert(0, wrong_polarity(recipe.regions))
+    elif sound and candidates and recipe.void_polarity != recipe.regions.material:
+        (_of_balls if joint.on_grid else _of_areas)(ledger, picture, material, located, candidates, joint)
+    whole = [with_additions(found, added) for found, added in zip(candidates, ledger.additions, strict=True)]
+    ledger.doubts += _of_unexplained(located, candidates, whole)
+    return Account(whole, ledger.doubts, ledger.smallest_voids_px)
+
+
+def _of_locator(located: Located, candidates: list[Candidates], joint: JointType) -> Iterator[Doubt]:
+    proposal, noun = located.proposal, joint.noun
     if proposal.unproven and not any((found.scores > CLEAR_VOID_SCORE).any() for found in candidates):
-        doubts.append(proposal.unproven)
-    unexplained_px = proposal.filled_px - MAX_UNEXPLAINED_SHARE * located.areas.sum()
-    if unexplained_px > 0 and unexplained_px > sum(extents(_possible(found))[0].sum() for found in candidates):
+        yield proposal.unproven
+    if rejected := len(proposal.rejected):
+        message = (
+            f"{rejected} more may be {noun}s, and were not measured"
+            if rejected > 1
+            else f"one more may be a {noun}, and was not measured"
+        )
+        yield Doubt("rejected_region", message).around(proposal.rejected)
+    if truncated := len(proposal.truncated):
+        message = f"the frame shows too little of {truncated} more {noun}{'s' * (truncated > 1)} to measure"
+        yield Doubt("cut_ball" if joint.on_grid else "cut_region", message).around(proposal.truncated)
+
+
+def _of_balls(
+    ledger: _Ledger,
+    picture: Picture,
+    material: MaterialMap,
+    located: Located,
+    found: list[Candidates],
+    joint: JointType,
+) -> None:
+    cells = Cells.of(material, math.sqrt(np.median(located.areas) / math.pi) / CELLS_IN_RADIUS)
+    balls = Balls.of(cells, located.shapes)
+    ledger.doubts += [*odd_balls(balls, located, picture.pixels.shape), *solder_between(picture, cells, balls, located)]
+    for index, addition in thin_sides(material, balls, located, found):
+        ledger.additions[index].append(addition)
+    contrasts = (joint.faintest_void * material.grey_levels * balls.depths).tolist()
+    for noise, contrast, radius in zip(located.noises, contrasts, balls.radii.tolist(), strict=True):
+        ledger.smallest_voids_px.append(min(smallest_in_noise_px(noise, contrast, located.rim_px or 0), 2 * radius))
+
+
+def _of_areas(
+    ledger: _Ledger,
+    picture: Picture,
+    material: MaterialMap,
+    located: Located,
+    found: list[Candidates],
+    joint: JointType,
+) -> None:
+    depths, implausible, rim_px = [], [], located.rim_px or USUAL_RIM_PX
+    unsound = {name for doubt in located.doubts if doubt.unsound for name in doubt.regions}
+    for index, (box, area_px) in enumerate(zip(located.boxes.tolist(), located.areas.tolist(), strict=True)):
+        counted = likelier_than(found[index], 0.5)
+        interior = Interior.of(material, located.shapes[index], tuple(box), area_px, rim_px, counted)
+        if joint.even and not located.proposal.unproven and located.names[index] not in unsound:
+            ledger.additions[index] += thin_places(interior, joint, counted)
+        if joint.even and located.searched:
+            ledger.additions[index] += dents(interior, joint)
+        if joint.solder and located.searched and (is_sliver(interior) or is_board(interior)):
+            implausible.append(index)
+        depths.append(interior.depth)
+        ledger.smallest_voids_px.append(_smallest_void_px(interior, located, index, joint))
+    if implausible:
+        words = "it looks like a whole board or a strip of background, and not like a pad; teach or give the region"
+        ledger.doubts.append(located.doubt(implausible, "implausible_region", words, unsound=True))
+    if joint.even and (thin := _thin_twins(located, depths)):
+        ledger.doubts.append(
+            located.doubt(thin, "thin_region", f"it is much thinner than another {joint.noun} of its size")
+        )
+    if joint.even and located.searched and len(pieces := unexplained_pieces(material, located, joint)):
+        some = "a piece" if len(pieces) == 1 else f"{len(pieces)} pieces"
+        message = f"{some} of material may be another {joint.noun}, and went unmeasured; teach or give the regions"
+        ledger.doubts.append(Doubt("unexplained_material", message).around(pieces))
+
+
+def _smallest_void_px(interior: Interior, located: Located, index: int, joint: JointType) -> float:
+    material = interior.cells.material
+    # With no air in the picture its depth is unknown, and a clear void has had to prove the part.
+    depth = interior.depth if located.rim_px or joint.solder else max(interior.depth, 1)
+    if (contrast := joint.faintest_void * depth) <= 0:
+        return math.sqrt(located.areas[index])
+    in_noise = smallest_in_noise_px(located.noises[index], contrast * material.grey_levels, located.rim_px or 0)
+    return min(max(in_noise, smallest_in_texture_px(interior, contrast)), math.sqrt(located.areas[index]))
+
+
+def _thin_twins(located: Located, depths: list[float]) -> list[int]:
+    order = np.argsort(located.areas, kind="stable")
+    areas, ranked = located.areas[order], np.array(depths)[order]
+    firsts, lasts = areas.searchsorted(areas / TWIN_AREA), areas.searchsorted(areas * TWIN_AREA, "right")
+    suspects = np.flatnonzero(ranked < THIN_TWIN * ranked.max()).tolist()
+    return sorted(int(order[at]) for at in suspects if ranked[at] < THIN_TWIN * ranked[firsts[at] : lasts[at]].max())
+
+
+def _of_unexplained(located: Located, candidates: list[Candidates], whole: list[Candidates]) -> Iterator[Doubt]:
+    """More voids than were found cannot save a region, so these leave a FAIL standing."""
+    proposal = located.proposal
+    gaps_px = proposal.filled_px - MAX_UNEXPLAINED_SHARE * located.areas.sum()
+    if gaps_px > 0 and gaps_px > sum(extents(likelier_than(found, POSSIBLE_SCORE))[0].sum() for found in whole):
         message = "the part has bright gaps that are too fine or ragged to outline"
-        doubts.append(Doubt("unexplained_gaps", message, unsound=True))
-    for index, thinned in proposal.thinned.items():
-        if not _explained(thinned, _possible(candidates[index])):
-            name = located.names[index]
-            message = f"{name}: it has less material than the taught part, beyond the voids that were found"
-            doubts.append(Doubt("missing_material", message, unsound=True))
-            break
-    if any(found.overflowed for found in candidates):
-        message = "a region is speckled with more spots than can be measured"
-        doubts.append(Doubt("too_many_candidates", message, unsound=True))
-    return doubts
-
-
-def _possible(found: Candidates) -> Shapes:
-    return found.shapes.take(np.flatnonzero(found.scores > POSSIBLE_SCORE).tolist())
+        yield Doubt("unexplained_gaps", message, tuple(located.names))
+    if thinned := [
+        index
+        for index, places in proposal.thinned.items()
+        if not _explained(places, likelier_than(candidates[index], POSSIBLE_SCORE))
+    ]:
+        words = "it has less material than the taught part, beyond the voids that were found"
+        yield located.doubt(thinned, "missing_material", words)
+    if speckled := [index for index, found in enumerate(candidates) if found.overflowed]:
+        words = "it is speckled with more spots than can be measured"
+        yield located.doubt(speckled, "too_many_candidates", words, unsound=True)
 
 
 def _explained(thinned: Thinned, voids: Shapes) -> bool:

@@ -16,7 +16,7 @@ from edge.pipeline.image.margins import dead_stretches
 from edge.pipeline.image.mask_fit import mask_doubts
 from edge.pipeline.joint_types import JointType
 from edge.pipeline.material import MaterialMap
-from edge.pipeline.measurement import Doubt, listed
+from edge.pipeline.measurement import Doubt
 from edge.pipeline.picture import RIM_REACH_PX, Picture, stands_out
 from edge.pipeline.stages import Located
 
@@ -63,11 +63,6 @@ def check_regions(
     return with_covers(picture, replace(located, doubts=[*located.doubts, *doubts]))
 
 
-def _about(located: Located, indices: list[int], code: str, message: str) -> Doubt:
-    names = tuple(located.names[index] for index in indices)
-    return Doubt(code, f"{listed(names)}: {message}", names, unsound=True)
-
-
 def _oblong_pixels(picture: Picture) -> Iterator[Doubt]:
     """Why no ball was found, if the dark pieces are like ellipses along one axis. Raw frames have no spacing."""
     pieces = label(complement(picture.core.runs_above(picture.threshold), *picture.pixels.shape), connectivity=8)
@@ -97,7 +92,9 @@ def _within_field(picture: Picture, located: Located, joint: JointType) -> Locat
         shapes.append(runs if left_px else located.shapes[index])
         if not left_px or ((joint.on_grid or not located.searched) and left_px < MIN_IN_FIELD * located.areas[index]):
             cut.append(index)
-    doubts = [_about(located, cut, "outside_field", "it reaches out of the round field of view")] if cut else []
+    doubts = (
+        [located.doubt(cut, "outside_field", "it reaches out of the round field of view", unsound=True)] if cut else []
+    )
     areas, boxes = extents(clipped := Shapes.of(shapes))
     return replace(located, shapes=clipped, areas=areas, boxes=boxes, doubts=[*located.doubts, *doubts])
 
@@ -121,7 +118,7 @@ def _exposure(picture: Picture, located: Located) -> tuple[list[float], list[Dou
             and not picture.faults
         ):
             faulty["low_contrast"].append(index)
-    doubts = {code: _about(located, indices, code, _HIDES_VOIDS[code]) for code, indices in faulty.items()}
+    doubts = {code: located.doubt(indices, code, _HIDES_VOIDS[code], unsound=True) for code, indices in faulty.items()}
     # Edges add to both readings of the noise: to the first among small balls, to the second inside them.
     most = 1.5 * sorted(noises)[len(noises) // 2]
     least_contrast = max(MIN_CONTRAST_LEVELS, MIN_CONTRAST_TO_NOISE * min(picture.roughness / 1.13, most))
@@ -142,10 +139,12 @@ def _dead_lines(picture: Picture, located: Located) -> Iterator[Doubt]:
         if not (touched := np.flatnonzero(band.touches(boxes)).tolist()):
             continue
         if band.caption:
-            yield _about(located, touched, "caption_bar", "it runs under a caption bar; export the picture without it")
+            yield located.doubt(
+                touched, "caption_bar", "it runs under a caption bar; export the picture without it", unsound=True
+            )
         else:
             lines, at = ("columns", picture.origin[0]) if band.axis else ("rows", picture.origin[1])
             crossed.update(touched)
             message = f"dead {lines} cross it at {band.start + at}"
     if crossed:
-        yield _about(located, sorted(crossed), "dead_lines", message)
+        yield located.doubt(sorted(crossed), "dead_lines", message, unsound=True)

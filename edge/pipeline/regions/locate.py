@@ -18,7 +18,9 @@ from edge.pipeline.measurement import NO_SHAPES, Doubt
 from edge.pipeline.picture import Picture, stands_out
 from edge.pipeline.recipe import Regions
 from edge.pipeline.regions.balls import find_balls
+from edge.pipeline.regions.bites import without_bites
 from edge.pipeline.regions.castings import find_casting
+from edge.pipeline.regions.lands import with_lands
 from edge.pipeline.regions.naming import name_regions
 from edge.pipeline.regions.pads import find_pads
 from edge.pipeline.regions.rims import NO_OUTLINE, is_only_shading, rim_of
@@ -59,6 +61,7 @@ def locate(
         proposal = Proposal()
     elif searched:
         proposal = _searched(picture, settings, search or THRESHOLD_LOCATORS[settings.find])
+        proposal = _completed(picture, material, proposal, settings)
     else:
         proposal = _taught(picture, settings)
     proposal = _within_limits(proposal)
@@ -92,6 +95,21 @@ def _searched(picture: Picture, settings: Regions, search: Locator) -> Proposal:
 def _stands_apart(picture: Picture, shapes: Shapes) -> bool:
     """Whether a good part of the picture is ground, outside the shapes."""
     return bool(extents(shapes)[0].sum() < MAX_FRAME_SHARE * picture.pixels.size)
+
+
+def _completed(picture: Picture, material: MaterialMap, proposal: Proposal, settings: Regions) -> Proposal:
+    """With the voids and bare land at the regions' rims, which a search for thick material leaves out."""
+    joint = settings.joint
+    if joint.on_grid or not joint.even or proposal.unproven or not 0 < len(proposal.accepted) <= MAX_REGIONS:
+        return proposal
+    if any(band.stop > band.start and band.touches(extents(proposal.accepted)[1]).any() for band in picture.bands):
+        return proposal
+    shapes = without_bites(material, with_lands(material, proposal, joint).accepted, settings)
+    if shapes is proposal.accepted or joint.solder:
+        return replace(proposal, accepted=shapes)
+    return replace(
+        proposal, accepted=shapes, filled_px=_bright_px(picture, shapes, math.ceil(proposal.rim_px or 0) + 1)
+    )
 
 
 def _within_limits(proposal: Proposal) -> Proposal:

@@ -4,6 +4,7 @@ No one threshold suits a pad that is half void, among leads as dark as it is. So
 at many levels. Each cut is filled and stripped of its leads, and the shapes whose outlines lie best on a real edge win.
 """
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -12,12 +13,17 @@ from numpy.typing import NDArray
 
 from accel.labelling import label_mask
 from accel.shapes import Image, Mask, Runs, Shapes
+from accel.statistics import area_of, extents
+from edge.pipeline.cells import contours
+from edge.pipeline.measurement import NO_SHAPES
 from edge.pipeline.picture import Picture
 from edge.pipeline.recipe import Regions
-from edge.pipeline.regions.rims import least_area_px
+from edge.pipeline.regions.rims import is_more_than_dust, least_area_px
 from edge.pipeline.stages import Proposal
 
 SEARCH_SIDE_PX = 256
+# A longer frame is a strip.
+STRIP_ASPECT = 3
 LEVELS = 14
 # Whatever is narrower than this share of a shape's thickest place is a lead or a trace.
 LEAD_WIDTH = 0.45
@@ -27,8 +33,10 @@ MIN_SHARE_OF_LARGEST, MIN_EDGE_SHARE = 0.2, 0.4
 MIN_EDGE = 0.008
 # A shape that fills more of the frame is a dark network that reaches every side, and has no outline of its own.
 MAX_FRAME_SHARE = 0.97
-# A dent can be a void at the rim when the way round it is this much longer than the way across.
-MIN_BITE_PX = 8
+# In the small copy: the least box of a shape, and the side of a pad below which the search is made again, larger.
+MIN_BOX_PX, MIN_PAD_SIDE_PX = 320, 32
+# The largest small copy. It resolves a tray of about 1,000 pads.
+MAX_SEARCH_PX = 2048**2
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,22 +52,30 @@ class _Shape:
 
 
 def find_pads(picture: Picture, settings: Regions) -> Proposal:
-    min_area_px = least_area_px(picture, settings)
+    """A strip is scaled by its width, and a tray until its pads are large enough to outline."""
     height, width = picture.pixels.shape
-    scale = min(SEARCH_SIDE_PX / max(height, width), 1.0)
+    scale = min(SEARCH_SIDE_PX / min(max(height, width), STRIP_ASPECT * min(height, width)), 1.0)
+    most = min(math.sqrt(MAX_SEARCH_PX / (height * width)), 1.0)
+    small, slopes, pads = _search(picture, settings, scale := min(scale, most))
+    while scale < most and not (pads and pads[0].area >= MIN_PAD_SIDE_PX**2):
+        small, slopes, pads = _search(picture, settings, scale := min(2 * scale, most))
+    found = [runs for pad in pads if len(runs := _at_full_size(picture.pixels, small, slopes, pad))]
+    shapes = Shapes.of([runs for runs in found if area_of(runs) < MAX_FRAME_SHARE * height * width])
+    return Proposal(shapes if is_more_than_dust(picture, settings, extents(shapes)[0]) else NO_SHAPES)
+
+
+def _search(picture: Picture, settings: Regions, scale: float) -> tuple[Image, Image, list[_Shape]]:
+    """The small copy, its slopes, and the pads in it, the best first."""
+    height, width = picture.pixels.shape
     size = max(round(width * scale), 1), max(round(height * scale), 1)
     small = cv2.GaussianBlur(
         cv2.resize(picture.pixels, size, interpolation=cv2.INTER_AREA).astype(np.float32), (3, 3), 0
     )
     low, high = np.quantile(small[::2, ::2], [0.002, 0.98])
     slopes = cv2.magnitude(cv2.Sobel(small, cv2.CV_32F, 1, 0), cv2.Sobel(small, cv2.CV_32F, 0, 1)) / 8
-    levels = np.linspace(low, high, LEVELS + 2)[1:-1]
-    shapes = [shape for level in levels for shape in _shapes_at(small, slopes, level, max(min_area_px * scale**2, 50))]
-    pads = _best([shape for shape in shapes if shape.edge > MIN_EDGE * (high - low)], small.shape)
-    found = (_at_full_size(picture.pixels, small, slopes, pad) for pad in pads)
-    return Proposal(
-        Shapes.of([runs for runs in found if 0 < (runs[:, 2] - runs[:, 1]).sum() < MAX_FRAME_SHARE * height * width])
-    )
+    levels, min_area = np.linspace(low, high, LEVELS + 2)[1:-1], max(least_area_px(settings) * scale**2, 50)
+    shapes = [shape for level in levels for shape in _shapes_at(small, slopes, level, min_area)]
+    return small, slopes, _best([shape for shape in shapes if shape.edge > MIN_EDGE * (high - low)], small.shape)
 
 
 def _filled(outline: NDArray[np.int32], size: tuple[int, ...], corner: tuple[int, int] = (0, 0)) -> Mask:
@@ -68,18 +84,14 @@ def _filled(outline: NDArray[np.int32], size: tuple[int, ...], corner: tuple[int
     return mask
 
 
-def _outlines(mask: Mask) -> list[NDArray[np.int32]]:
-    return [np.asarray(outline) for outline in cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]]
-
-
 def _shapes_at(small: Image, slopes: Image, level: float, min_area: float) -> list[_Shape]:
     dark = (small <= level).view(np.uint8)
     shapes = []
-    for piece in _outlines(dark):
+    for piece in contours(dark):
         x, y, width, height = cv2.boundingRect(piece)
-        if width * height < max(min_area, small.size / 200):
+        if width * height < max(min_area, min(small.size / 200, MIN_BOX_PX)):
             continue
-        for body in _outlines(_without_leads(_filled(piece, (height + 2, width + 2), (x - 1, y - 1)))):
+        for body in contours(_without_leads(_filled(piece, (height + 2, width + 2), (x - 1, y - 1)))):
             outline = body + np.array([x - 1, y - 1], np.int32)
             if (area := cv2.contourArea(outline)) >= min_area:
                 smoothness = cv2.arcLength(cv2.convexHull(outline), True) / cv2.arcLength(outline, True)
@@ -94,7 +106,7 @@ def _without_leads(mask: Mask) -> Mask:
     from_core = cv2.distanceTransform((depth <= radius).view(np.uint8), cv2.DIST_L2, 3)
     body = (from_core <= radius + 0.5).view(np.uint8)
     kept = np.zeros_like(mask)
-    for outline in _outlines(body):
+    for outline in contours(body):
         cv2.fillConvexPoly(kept, np.rint(cv2.boxPoints(cv2.minAreaRect(outline))).astype(np.int32), (1,))
     return np.asarray(mask & kept & (from_core <= 1.5 * radius + 1))
 
@@ -114,41 +126,27 @@ def _best(shapes: list[_Shape], size: tuple[int, ...]) -> list[_Shape]:
     for shape in sorted(shapes, key=lambda shape: -shape.merit):
         if pads and (shape.area < MIN_SHARE_OF_LARGEST * pads[0].area or shape.edge < MIN_EDGE_SHARE * pads[0].edge):
             continue
-        mask = _filled(shape.outline, size)
-        if not (mask & taken).any():
-            taken |= mask
+        x, y, width, height = cv2.boundingRect(shape.outline)
+        mask, place = _filled(shape.outline, (height, width), (x, y)), taken[y : y + height, x : x + width]
+        if not (mask & place).any():
+            place |= mask
             pads.append(shape)
     return pads
 
 
 def _at_full_size(pixels: Image, small: Image, slopes: Image, pad: _Shape) -> Runs:
     """Cut the picture again at the level of the pad's own edge, within a pixel or two of the small outline."""
-    near = _filled(pad.outline, small.shape)
-    square = np.ones((3, 3), np.uint8)
+    x, y, width, height = cv2.boundingRect(pad.outline)
+    corners = np.clip([[x - 3, y - 3], [x + width + 3, y + height + 3]], 0, small.shape[::-1])
+    (x0, y0), (x1, y1) = corners.tolist()
+    (left, top), (right, bottom) = np.rint(corners * pixels.shape[::-1] / small.shape[::-1]).astype(int).tolist()
+    near, square = _filled(pad.outline, (y1 - y0, x1 - x0), (x0, y0)), np.ones((3, 3), np.uint8)
     outer, core = cv2.dilate(near, square, iterations=2), cv2.erode(near, square, iterations=2)
     rim = outer > core
-    level = np.average(small[rim], weights=slopes[rim] ** 2 + 1e-12)
-    size = pixels.shape[::-1]
+    level = np.average(small[y0:y1, x0:x1][rim], weights=slopes[y0:y1, x0:x1][rim] ** 2 + 1e-12)
+    size = right - left, bottom - top
     outer, core = (cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT) for mask in (outer, core))
-    outline = max(_outlines(core | (outer & (pixels <= level))), key=cv2.contourArea, default=None)
-    if outline is None:
-        return np.empty((0, 3), np.int32)
-    board = cv2.dilate(near, square, iterations=4) > cv2.dilate(near, square, iterations=2)
-    outline = _without_bites(pixels, outline, (2 * np.median(small[board]) + level) / 3 if board.any() else level)
-    return label_mask(_filled(outline, core.shape)).runs
-
-
-def _without_bites(pixels: Image, outline: NDArray[np.int32], darkest_board: float) -> NDArray[np.int32]:
-    """Bridge the dents that are voids at the rim: those darker than the board, and those with a narrow mouth."""
-    corners = np.sort(cv2.convexHull(outline, returnPoints=False).ravel())
-    keep = np.ones(len(outline), bool)
-    for start, stop in zip(corners, np.append(corners[1:], corners[0] + len(outline)), strict=True):
-        mouth = np.hypot(*(outline[start] - outline[stop % len(outline)]).ravel())
-        if not mouth + MIN_BITE_PX < stop - start < len(outline) * 0.6:
-            continue
-        dent = np.arange(start, stop + 1) % len(outline)
-        x, y, width, height = cv2.boundingRect(outline[dent])
-        bite = _filled(outline[dent], (height, width), (x, y))
-        levels = pixels[y : y + height, x : x + width][bite > 0]
-        keep[dent[1:-1]] = mouth**2 > 0.8 * levels.size and np.quantile(levels, 0.7) > darkest_board
-    return outline[keep]
+    outline = max(
+        contours(core | (outer & (pixels[top:bottom, left:right] <= level))), key=cv2.contourArea, default=None
+    )
+    return NO_SHAPES.runs if outline is None else label_mask(_filled(outline, core.shape)).moved(left, top).runs

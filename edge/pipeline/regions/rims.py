@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from accel.profiles import Rim, read_rim
 from accel.shapes import Runs
@@ -18,8 +19,16 @@ NO_OUTLINE = Doubt(
 )
 
 
-def least_area_px(picture: Picture, settings: Regions) -> float:
-    return settings.min_area_px or max(MIN_AREA_PX, MIN_AREA_SHARE * picture.pixels.size)
+def least_area_px(settings: Regions) -> float:
+    return settings.min_area_px or MIN_AREA_PX
+
+
+def is_more_than_dust(picture: Picture, settings: Regions, areas: NDArray[np.int64]) -> bool:
+    """Pieces count together, since each part on a tray is small, and against the width of a strip."""
+    return bool(
+        settings.min_area_px
+        or areas.sum() >= MIN_AREA_SHARE * min(picture.pixels.size, 2 * min(picture.pixels.shape) ** 2)
+    )
 
 
 def rim_of(picture: Picture, runs: Runs, area_px: float) -> Rim:

@@ -3,13 +3,15 @@
 import math
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from accel.part_mask import part_mask
 from accel.shapes import Shapes
 from accel.statistics import extents, statistics
 from edge.pipeline.measurement import Doubt
 from edge.pipeline.picture import Picture, stands_out
 from edge.pipeline.recipe import Regions
-from edge.pipeline.regions.rims import NO_OUTLINE, least_area_px, rim_of
+from edge.pipeline.regions.rims import NO_OUTLINE, is_more_than_dust, least_area_px, rim_of
 from edge.pipeline.stages import Proposal
 
 # Of the way from material to air. Higher counts shaded cut-outs as voids; lower misses the deepest voids.
@@ -93,8 +95,9 @@ def _at(picture: Picture, settings: Regions, threshold: int, material: float, ai
     )
     areas = extents(pieces)[0].tolist()
     largest = max(areas, default=0)
-    least = max(least_area_px(picture, settings), MIN_SHARE_OF_LARGEST * largest)
-    parts = pieces.take(index for index, area in enumerate(areas) if area >= least)
+    least = max(least_area_px(settings), MIN_SHARE_OF_LARGEST * largest)
+    large = [index for index, area in enumerate(areas) if area >= least]
+    parts = pieces.take(large if is_more_than_dust(picture, settings, np.array(areas)[large]) else [])
     if not len(parts) or not has_air:
         return Silhouettes(parts, cut_outs, len(parts) > 0, None)
     rim = rim_of(picture, parts.runs, largest)

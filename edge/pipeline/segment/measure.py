@@ -18,15 +18,23 @@ RING_PX = 8
 MAX_CRACK_WIDTH = 0.16
 # A crack is either long or, if it bends or branches, leaves most of its box empty.
 MIN_CRACK_ELONGATION, MAX_CRACK_FILL = 2.0, 0.5
+# A channel comes this close to the rim, spans this share of the region, and in a part is this wide.
+MAX_RIM_GAP_PX, MIN_CHANNEL_LENGTH, MIN_CHANNEL_PX = 3, 0.85, 4
+# Of the region. A band whose middle is nearer to a side runs along the rim.
+MIN_CHANNEL_INSET = 0.08
 
 _CUT_OUT: tuple[Kind, ...] = ("cut_out",)
 
 
-def sites_of(picture: Picture, located: Located) -> list[Site]:
-    boxes = (located.boxes + 2 * picture.origin).tolist()
+def sites_of(picture: Picture, located: Located, smallest_voids_px: list[float]) -> list[Site]:
+    """`smallest_voids_px` is empty where they are not known."""
+    height, width = picture.pixels.shape
+    cut = ((located.boxes[:, :2] == 0) | (located.boxes[:, 2:] == (width, height))).any(axis=1).tolist()
+    boxes, areas = (located.boxes + 2 * picture.origin).tolist(), located.areas.tolist()
+    smallest = {at: round(10 * diameter_px) / 10 for at, diameter_px in enumerate(smallest_voids_px)}
     return [
-        Site(name, (x0, y0, x1, y1), area_px)
-        for name, (x0, y0, x1, y1), area_px in zip(located.names, boxes, located.areas.tolist(), strict=True)
+        Site(name, tuple(boxes[at]), areas[at], smallest_void_px=smallest.get(at), cut_by_frame=cut[at])
+        for at, name in enumerate(located.names)
     ]
 
 
@@ -47,18 +55,31 @@ def measure(
 
 
 def _cut_outs_by_region(located: Located) -> dict[int, Shapes]:
+    """A hole belongs to the region that ends where its first run starts. One in a speck has none."""
+    shapes, cut_outs = located.shapes, located.proposal.cut_outs
+    if not len(cut_outs):
+        return {}
+    owners = np.repeat(np.arange(len(shapes)), np.diff(shapes.starts)).tolist()
+    by_end = dict(zip(map(tuple, shapes.runs[:, ::2].tolist()), owners, strict=True))
     holes: dict[int, list[int]] = {}
-    boxes = located.boxes
-    for index in range(len(located.proposal.cut_outs)):
-        y, x, _ = located.proposal.cut_outs[index][0].tolist()
-        around = np.flatnonzero(((boxes[:, :2] <= (x, y)) & (boxes[:, 2:] > (x, y))).all(1)) if len(boxes) != 1 else [0]
-        if len(around):
-            holes.setdefault(int(around[0]), []).append(index)
-    return {region: located.proposal.cut_outs.take(indices) for region, indices in holes.items()}
+    for index, (y, x, _) in enumerate(cut_outs.runs[cut_outs.starts[:-1]].tolist()):
+        if (owner := by_end.get((y, x))) is not None:
+            holes.setdefault(owner, []).append(index)
+    return {region: cut_outs.take(indices) for region, indices in holes.items()}
 
 
-def _kinds(picture: Picture, found: Candidates, stats: Statistics, region_px: int, recipe: Recipe) -> list[Kind]:
-    thinness, widest = recipe.regions.joint.crack_thinness, MAX_CRACK_WIDTH * math.sqrt(region_px)
+def _kinds(
+    picture: Picture,
+    located: Located,
+    region: int,
+    found: Candidates,
+    stats: Statistics,
+    distances: list[float],
+    recipe: Recipe,
+) -> list[Kind]:
+    thinness, widest = recipe.regions.joint.crack_thinness, MAX_CRACK_WIDTH * math.sqrt(located.areas[region])
+    box = located.boxes[region]
+    across_px = int((box[2:] - box[:2]).min())
 
     def by_shape(index: int) -> Kind:
         area, (x0, y0, x1, y1) = int(stats.areas[index]), stats.boxes[index].tolist()
@@ -68,7 +89,16 @@ def _kinds(picture: Picture, found: Candidates, stats: Statistics, region_px: in
         radius = core_of(picture.pixels, found.shapes[index], stats.boxes[index])[0]
         return "crack" if area > thinness * radius**2 and 2 * radius < widest else "void"
 
-    return [kind or by_shape(index) for index, kind in enumerate(found.kinds or [None] * len(found.shapes))]
+    def is_channel(index: int) -> bool:
+        """A gap from rim to rim is missing material, unless it is a hairline in a part."""
+        length = math.hypot(*(stats.boxes[index, 2:] - stats.boxes[index, :2]).tolist())
+        wide = recipe.regions.joint.solder or stats.areas[index] >= MIN_CHANNEL_PX * length
+        inset_px = min(*(stats.centres[index] - box[:2]), *(box[2:] - stats.centres[index]))
+        crosses = length >= MIN_CHANNEL_LENGTH * across_px and inset_px >= MIN_CHANNEL_INSET * across_px
+        return bool(wide and crosses and distances[index] <= MAX_RIM_GAP_PX)
+
+    kinds = [kind or by_shape(index) for index, kind in enumerate(found.kinds or [None] * len(found.shapes))]
+    return ["void" if kind == "crack" and is_channel(index) else kind for index, kind in enumerate(kinds)]
 
 
 def _in_region(picture: Picture, located: Located, index: int, found: Candidates, recipe: Recipe) -> list[Candidate]:
@@ -77,8 +107,8 @@ def _in_region(picture: Picture, located: Located, index: int, found: Candidates
     stats = picture.core.statistics(shapes)
     sign = 1 if recipe.regions.material == "dark" else -1
     contrasts = picture.core.ring_contrast(shapes, stats.boxes, region, RING_PX).tolist()
-    distances = border_distances(shapes, region).tolist()
-    kinds = _kinds(picture, found, stats, int(located.areas[index]), recipe)
+    distances = border_distances(shapes, region).clip(0).tolist()
+    kinds = _kinds(picture, located, index, found, stats, distances, recipe)
     # A deeper picture may use any part of its range, so it is scaled by the part that it uses.
     to_8bit = 1 if picture.pixels.itemsize == 1 else 255 / max(picture.high - picture.low, 1)
     noise = max(located.noises[index], 0.5)

@@ -1,0 +1,143 @@
+"""The material map on a coarse grid, where morphology is cheap, with the way there and back for shapes."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from accel.labelling import label_mask, paint
+from accel.shapes import Box, Mask, Runs, Shapes
+from edge.pipeline.material import Levels, MaterialMap
+
+# A grid never has more cells than this, however small the regions are.
+MAX_CELLS = 4_000_000
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Cells:
+    """`levels` are the map's means over square cells of `cell_px`, from `corner` on. Masks on it are 0 or 1."""
+
+    material: MaterialMap
+    corner: tuple[int, int]
+    cell_px: int
+    levels: Levels
+
+    @staticmethod
+    def of(material: MaterialMap, cell_px: float, box: Box | None = None, margin_cells: int = 0) -> "Cells":
+        """Over a box and a margin around it, or else over the whole picture. Single pixels are smoothed."""
+        height, width = material.pixels.shape
+        x0, y0, x1, y1 = box or (0, 0, width, height)
+        cell = max(round(cell_px), math.ceil(math.sqrt((x1 - x0) * (y1 - y0) / MAX_CELLS)))
+        cell = min(cell, height, width)
+        margin = margin_cells * cell
+        x0, y0, x1, y1 = max(x0 - margin, 0), max(y0 - margin, 0), min(x1 + margin, width), min(y1 + margin, height)
+        levels = material.within((x0, y0, x1, y1), cell)
+        return Cells(material, (x0, y0), cell, np.asarray(cv2.blur(levels, (3, 3))) if cell == 1 else levels)
+
+    def covered(self, runs: Runs) -> Mask:
+        """The cells whose centres the runs hold."""
+        mask, cell, (x, y) = np.zeros(self.levels.shape, np.uint8), self.cell_px, self.corner
+        if cell == 1:
+            paint(runs, x, y, mask, 1)
+        else:
+            moved = runs - np.array([y + cell // 2, x + cell // 2, x + cell // 2], np.int32)
+            paint(-(-moved[moved[:, 0] % cell == 0] // cell), 0, 0, mask, 1)
+        return mask
+
+    def shapes(self, mask: Mask) -> Shapes:
+        """The pieces of a mask, in whole cells."""
+        if not mask.any():
+            return Shapes.of([])
+        x, y, width, height = cv2.boundingRect(mask)
+        enlarged = mask[y : y + height, x : x + width].repeat(self.cell_px, 0).repeat(self.cell_px, 1)
+        return label_mask(enlarged).moved(self.corner[0] + x * self.cell_px, self.corner[1] + y * self.cell_px)
+
+    def enlarged(self, mask: Mask) -> tuple["Cells", Mask]:
+        """Single pixels over the box of a mask that is not empty, and the mask on them."""
+        x, y, width, height = cv2.boundingRect(mask)
+        cell, x0, y0 = self.cell_px, self.corner[0] + x * self.cell_px, self.corner[1] + y * self.cell_px
+        levels = cv2.blur(self.material.within((x0, y0, x0 + width * cell, y0 + height * cell)), (3, 3))
+        fine = Cells(self.material, (x0, y0), 1, np.asarray(levels))
+        return fine, mask[y : y + height, x : x + width].repeat(cell, 0).repeat(cell, 1)
+
+    def level(self, mask: Mask, quantile: float = 0.5) -> float:
+        """Of the cells of a mask, or 0 when it has none."""
+        levels = self.levels[mask.view(bool)]
+        rank = int(quantile * (len(levels) - 1))
+        return float(np.partition(levels, rank)[rank]) if len(levels) else 0.0
+
+    def above(self, level: float) -> Mask:
+        return (self.levels > level).view(np.uint8)
+
+    def window(self, place: tuple[slice, slice]) -> "Cells":
+        x, y = self.corner[0] + place[1].start * self.cell_px, self.corner[1] + place[0].start * self.cell_px
+        return Cells(self.material, (x, y), self.cell_px, self.levels[place])
+
+
+def count(mask: Mask) -> int:
+    return int(np.count_nonzero(mask))
+
+
+def without(mask: Mask, other: Mask) -> Mask:
+    return (mask > other).view(np.uint8)
+
+
+def dilated(mask: Mask, radius: int) -> Mask:
+    return np.asarray(cv2.dilate(mask, _square(radius)))
+
+
+def eroded(mask: Mask, radius: int) -> Mask:
+    """The edge of the grid does not eat into it."""
+    return np.asarray(cv2.erode(mask, _square(radius)))
+
+
+def opened(mask: Mask, radius: int) -> Mask:
+    return dilated(eroded(mask, radius), radius)
+
+
+def contours(mask: Mask) -> list[NDArray[np.int32]]:
+    """The outer ones, with every point."""
+    return [np.asarray(one) for one in cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]]
+
+
+def filled(mask: Mask) -> Mask:
+    """With its holes filled."""
+    return np.asarray(cv2.drawContours(mask.copy(), contours(mask), -1, (1,), cv2.FILLED))
+
+
+def hull(mask: Mask) -> Mask:
+    """The convex hull of all pieces of a mask that is not empty."""
+    return np.asarray(cv2.fillConvexPoly(mask.copy(), cv2.convexHull(np.concatenate(contours(mask))), (1,)))
+
+
+def inradius(mask: Mask) -> float:
+    """Of the largest disc inside."""
+    return float(cv2.distanceTransform(np.pad(mask, 1), cv2.DIST_L2, 3).max())
+
+
+def pieces(mask: Mask, least: float, margin: int = 0) -> Iterator[tuple[tuple[slice, slice], Mask]]:
+    """Each connected piece of at least `least` cells: its box with a margin, as slices, and its mask in there."""
+    if not mask.any():
+        return
+    found: Any = cv2.connectedComponentsWithStats(mask)
+    _, labels, stats, _ = found
+    for label in (np.flatnonzero(stats[1:, cv2.CC_STAT_AREA] >= least) + 1).tolist():
+        x, y, width, height, _ = stats[label].tolist()
+        rows = slice(max(y - margin, 0), min(y + height + margin, mask.shape[0]))
+        columns = slice(max(x - margin, 0), min(x + width + margin, mask.shape[1]))
+        yield (rows, columns), (labels[rows, columns] == label).view(np.uint8)
+
+
+def along_edge(mask: Mask) -> int:
+    """Its cells on the edge of the grid."""
+    return count(mask[0]) + count(mask[-1]) + count(mask[:, 0]) + count(mask[:, -1])
+
+
+@cache
+def _square(radius: int) -> Mask:
+    return np.ones((2 * radius + 1, 2 * radius + 1), np.uint8)

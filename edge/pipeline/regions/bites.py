@@ -1,0 +1,87 @@
+"""Closes a region's outline across the voids that bite into it."""
+
+import math
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from accel.labelling import label_mask, paint
+from accel.shapes import Box, Mask, Runs, Shapes
+from edge.pipeline.cells import Cells, contours, count, dilated, without
+from edge.pipeline.material import Levels, MaterialMap
+from edge.pipeline.recipe import Regions
+
+# A dent can be a void when the way round it is this much longer than the way across.
+MIN_BITE_PX = 8
+ON_HULL_PX = 1.5
+# A mouth is narrow when its square is under this share of the dent's area. Half a disc has 2.5.
+NARROW_MOUTH = 0.8
+# Of the way from the ground to the region's level: most of a dent that has material in it is deeper.
+THIN_DEPTH = 0.15
+# Of the largest disc inside a dent: its radius, and its share of the area.
+MIN_BITE_RADIUS_PX, MIN_ROUNDNESS = 4, 0.35
+CELLS_ACROSS = 64
+
+
+def without_bites(material: MaterialMap, shapes: Shapes, settings: Regions) -> Shapes:
+    """Bridge the dents that have material in them, and those with a narrow mouth, which are vented voids.
+
+    In a part, such a dent with only air in it is one more cut-out, unless the recipe allows none.
+    """
+    vents, solder = settings.joint.solder or not settings.cut_outs, settings.joint.solder
+    boxes = enumerate(shapes.boxes())
+    closed = {at: runs for at, box in boxes if (runs := _closed(material, shapes[at], box, vents, solder)) is not None}
+    return Shapes.of([closed.get(at, shapes[at]) for at in range(len(shapes))]) if closed else shapes
+
+
+def _closed(material: MaterialMap, runs: Runs, box: Box, vents: bool, solder: bool) -> Runs | None:
+    inside = np.zeros((box[3] - box[1], box[2] - box[0]), np.uint8)
+    paint(runs, box[0], box[1], inside, 1)
+    if len(outlines := contours(inside)) != 1 or not (dents := _dents(outline := outlines[0])):
+        return None
+    cells = Cells.of(material, math.sqrt(inside.size) / CELLS_ACROSS, box, margin_cells=8)
+    own = cells.covered(runs)
+    ground = cells.level(without(dilated(own, 8), dilated(own, 2)), 0.5 if solder else 0.25)
+    least = ground + THIN_DEPTH * (cells.level(own) - ground)
+    bridged = False
+    for dent in dents:
+        x, y, width, height = cv2.boundingRect(outline[dent])
+        bite = np.zeros((height, width), np.uint8)
+        cv2.drawContours(bite, [outline[dent] - (x, y)], -1, (1,), cv2.FILLED)
+        narrow = _length(outline[dent[0]] - outline[dent[-1]]) ** 2 <= NARROW_MOUTH * count(bite)
+        levels = material.within((box[0] + x, box[1] + y, box[0] + x + width, box[1] + y + height))
+        if (vents and narrow) or _holds_material(levels, bite, least, solder):
+            inside[y : y + height, x : x + width] |= bite
+            bridged = True
+    return label_mask(inside).moved(box[0], box[1])[0] if bridged else None
+
+
+def _holds_material(levels: Levels, bite: Mask, least: float, solder: bool) -> bool:
+    """Blur darkens a slot or a sharp corner in a part too, so there only the middle of a round dent counts."""
+    if not solder:
+        depths = cv2.distanceTransform(np.pad(bite, 1), cv2.DIST_L2, 3)[1:-1, 1:-1]
+        if (radius := depths.max()) < MIN_BITE_RADIUS_PX or math.pi * radius**2 < MIN_ROUNDNESS * count(bite):
+            return False
+        bite = (depths > radius / 2).view(np.uint8)
+    return bool(count(bite & (levels >= least)) >= 0.7 * count(bite))
+
+
+def _dents(outline: NDArray[np.int32]) -> list[NDArray[np.int64]]:
+    """The places on the outline of each stretch that leaves its convex hull."""
+    corners = np.sort(cv2.convexHull(outline, returnPoints=False).ravel()).astype(np.int64)
+    dents = []
+    stops = np.append(corners[1:], corners[0] + len(outline))
+    chords = np.hypot(*(outline[stops % len(outline), 0] - outline[corners, 0]).T)
+    for start, stop in np.column_stack([corners, stops])[stops - corners > chords + MIN_BITE_PX].tolist():
+        places = np.arange(start, stop + 1) % len(outline)
+        (x, y), (dx, dy) = (outline[places, 0] - outline[start, 0]).T, outline[places[-1], 0] - outline[start, 0]
+        # A straight side of the hull can hold several dents, each with a mouth of its own.
+        on_hull = np.flatnonzero(abs(x * dy - y * dx) <= ON_HULL_PX * math.hypot(dx, dy))
+        gaps = np.flatnonzero(np.diff(on_hull) > MIN_BITE_PX).tolist()
+        dents += [places[on_hull[gap] : on_hull[gap + 1] + 1] for gap in gaps]
+    return [dent for dent in dents if len(dent) > MIN_BITE_PX + _length(outline[dent[0]] - outline[dent[-1]])]
+
+
+def _length(offset: NDArray[np.int32]) -> float:
+    return float(np.hypot(*offset.ravel()))
