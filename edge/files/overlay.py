@@ -62,8 +62,11 @@ def _scale(shape: tuple[int, ...], regions: tuple[Region, ...]) -> float:
 def _backdrop(frame: Image, scale: float) -> Canvas:
     size = (math.ceil(frame.shape[1] * scale), math.ceil(frame.shape[0] * scale))
     small = cv2.resize(frame, size, interpolation=cv2.INTER_AREA) if scale < 1 else frame
-    # Percentiles, because 12 bits in 16 would be black, and one hot pixel would undo a stretch to the maximum.
+    # Percentiles, because 12 bits in 16 would be black, and stuck pixels would undo a stretch to the maximum.
     low, high = np.percentile(small.ravel()[:: 1 + small.size // 100_000 * 2], [0.1, 99.9])
+    bottom, top = np.percentile(small.ravel()[:: 1 + small.size // 10_000 * 2], [2, 98])
+    if 0 < 4 * (top - bottom) < high - low and frame.itemsize == 2:
+        low, high = max(low, 2 * bottom - top), min(high, 2 * top - bottom)
     if high == low:
         low, high = 0, np.iinfo(frame.dtype).max
     grey = ((small.astype(np.float32) - float(low)) * float(255 / (high - low))).clip(0, 255).astype(np.uint8)

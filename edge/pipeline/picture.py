@@ -38,8 +38,8 @@ class Band:
 class Cover:
     """A kind of thing that lies over a picture. `code` is its reason code.
 
-    What is under a `solid` one is unknown; under strokes it can be told from beside them. Over more than
-    `tolerated_pct` of a region it is a doubt whatever the limits. Less counts as possible void.
+    A `solid` one can hide a whole joint, and strokes cannot. Over more than `tolerated_pct` of a region it is a doubt
+    whatever the limits. Less may be all void or none.
     """
 
     code: str

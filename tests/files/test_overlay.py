@@ -86,3 +86,10 @@ def test_long_path_is_shortened_from_its_start():
     assert text.startswith("...")
     assert text.endswith("/0042.tif")
     assert 280 < Lettering(15).width(text) <= 300
+
+
+def test_stuck_pixels_do_not_blacken_a_deep_picture(inspected):
+    frame, result = inspected
+    deep = frame.astype(np.uint16) * 16
+    deep[::9, ::23] = 65535
+    assert np.median(draw_overlay(deep, result)) > 100

@@ -53,11 +53,12 @@ def with_covers(picture: Picture, located: Located) -> Located:
         sums = np.pad((mask > 0).cumsum(axis=1, dtype=np.int32), ((0, 0), (1, 0)))
         areas_px = np.array([_covered_px(sums, located.shapes[index]) for index in range(len(located.names))], int)
         shares_pct, pieces = 100 * areas_px / located.areas, label_mask(mask)
-        for index in np.flatnonzero(areas_px).tolist():
+        for index in np.flatnonzero((areas_px > 0) & (shares_pct <= cover.tolerated_pct)).tolist():
             hidden[index] = hidden.get(index, (0, ""))[0] + int(areas_px[index]), cover.what
         if names := tuple(located.names[index] for index in np.flatnonzero(shares_pct > cover.tolerated_pct)):
-            message = f"{listed(names)}: up to {shares_pct.max():.1f} % of it is hidden by {cover.what}"
-            doubts.append(Doubt(cover.code, message, names, unsound=cover.solid).around(pieces))
+            most = "up to " * (len(names) > 1)
+            message = f"{listed(names)}: {most}{shares_pct.max():.1f} % of it is hidden by {cover.what}"
+            doubts.append(Doubt(cover.code, message, names, unsound=True).around(pieces))
         if cover.solid and _may_hide_a_region(extents(pieces)[1], located.boxes):
             doubts.append(Doubt(cover.code, f"{cover.what} may hide a joint or a part").around(pieces))
     return replace(located, doubts=doubts, hidden=hidden) if picture.covers else located
