@@ -70,7 +70,7 @@ class Opinion(NamedTuple):
 class Candidate(NamedTuple):
     """A possible void or crack, a cut-out or a bare area, in the frame's coordinates and grey levels.
 
-    `contrast_8bit` is the size of its contrast on a scale of 0 to 255, and `score` the chance that it is real.
+    `contrast_8bit` is the size of its contrast where the picture spans 255, and `score` the chance that it is real.
     """
 
     region: str

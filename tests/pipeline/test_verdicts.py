@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,7 +9,7 @@ from edge.files.csv_table import COLUMNS
 from edge.pipeline.measurement import Doubt, Site
 from edge.pipeline.metrics import METRICS
 from edge.web import wording
-from tests.pipeline.drawing import codes, inspect, part, shot
+from tests.pipeline.drawing import MATERIAL, codes, inspect, part, shot
 from tests.pipeline.judging import PART, interval, judged, void
 
 
@@ -164,3 +165,10 @@ def test_every_metric_is_a_recipe_key_a_value_a_column_and_a_field(metric):
     )
     assert codes(result) == [f"{metric.code}_over_limit"] and result.regions[0].metrics[metric.key].low > 0
     assert f"region_{metric.key}" in COLUMNS and wording.LIMITS[metric.key] == (metric.title, metric.unit)
+
+
+@pytest.mark.parametrize(("contrast", "verdict"), [(4, "PASS"), (7, "FAIL"), (30, "FAIL")])
+@pytest.mark.parametrize(("gain", "offset"), [(1, 0), (257, 0), (16, 0), (9, 20_000)])
+def test_contrast_floor_means_the_same_at_any_depth_gain_and_offset(contrast, verdict, gain, offset):
+    frame = shot(part((90, 90, 24, 24), level=MATERIAL + contrast), 0.7, 0.5)
+    assert inspect(frame if gain == 1 else frame.astype(np.uint16) * gain + offset, "any-void").verdict == verdict

@@ -109,8 +109,8 @@ def _in_region(picture: Picture, located: Located, index: int, found: Candidates
     contrasts = picture.core.ring_contrast(shapes, stats.boxes, region, RING_PX).tolist()
     distances = border_distances(shapes, region).clip(0).tolist()
     kinds = _kinds(picture, located, index, found, stats, distances, recipe)
-    # A deeper picture may use any part of its range, so it is scaled by the part that it uses.
-    to_8bit = 1 if picture.pixels.itemsize == 1 else 255 / max(picture.high - picture.low, 1)
+    # By the range that the picture uses, so that bit depth, gain and offset change nothing.
+    to_8bit = 255 / max(picture.high - picture.low, 1)
     noise = max(located.noises[index], 0.5)
     rows = zip(stats.boxes.tolist(), stats.areas.tolist(), stats.elongations.tolist(), contrasts, kinds, distances,
                found.uncertainties_px.tolist(), found.scores.tolist(), strict=True)  # fmt: skip
