@@ -154,7 +154,7 @@ def test_every_shape_can_be_drawn_undone_and_downloaded_without_a_recipes_folder
     enter(page.locator("#limits").get_by_label("Void ratio"), "2")
     page.get_by_label("Recipe name").fill("mixed")
     page.keyboard.press("Enter")
-    expect(page.locator("dialog")).to_contain_text("--data DIR")
+    expect(page.locator("dialog")).to_contain_text("--no-records")
     with page.expect_download() as download:
         page.get_by_role("button", name="Download").click()
     regions = tomllib.loads(download.value.path().read_text())["regions"]
