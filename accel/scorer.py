@@ -3,7 +3,9 @@
 import hashlib
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from contextlib import redirect_stdout
+from dataclasses import dataclass, field, replace
+from io import StringIO
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
@@ -53,6 +55,8 @@ class Scorer:
     """Where the model really runs, which is the CPU when CUDA was asked for and is not there."""
     metadata: Mapping[str, str]
     _session: Any = field(repr=False)
+    gpu_fault: str | None = None
+    """Why it is on the CPU, if it was tried on the GPU and failed there."""
 
     @property
     def skips_smooth(self) -> bool:
@@ -76,8 +80,17 @@ class Scorer:
 
 def load_scorer(path: Path, device: Literal["auto", "cpu", "cuda"] = "auto") -> Scorer:
     """Load, check and try a model. Raises RuntimeMissingError or BadModelError."""
-    content = read_model(path)
-    session = _open_session(_import_runtime(), content, device)
+    content, runtime = read_model(path), _import_runtime()
+    if device == "cpu" or _CUDA not in runtime.get_available_providers() or not has_cuda_driver():
+        return _tried(_open_session(runtime, content, "cpu"), path, content)
+    try:
+        return _tried(_open_session(runtime, content, "cuda"), path, content)
+    except BadModelError as error:
+        # A session can open on a GPU that is full or too old, and fail only when it runs.
+        return replace(_tried(_open_session(runtime, content, "cpu"), path, content), gpu_fault=str(error))
+
+
+def _tried(session: Any, path: Path, content: bytes) -> Scorer:
     metadata = dict(session.get_modelmeta().custom_metadata_map)
     _check_format(metadata)
     _check_tensors(session)
@@ -127,19 +140,18 @@ def _open_session(runtime: Any, content: bytes, device: str) -> Any:
     options.log_severity_level = _FATAL_ONLY
     # A memory plan is kept for each input size, and regions come in every size.
     options.enable_mem_pattern = False
-    attempts: list[list[Any]] = [[_CPU]]
-    if device != "cpu" and _CUDA in runtime.get_available_providers() and has_cuda_driver():
-        runtime.preload_dlls()
-        attempts.insert(0, [(_CUDA, {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC"}), _CPU])
-    for providers in attempts:
-        try:
-            session = runtime.InferenceSession(content, options, providers=providers, enable_fallback=False)
-        except Exception as error:
-            cause = error
-        else:
-            session.disable_fallback()
-            return session
-    raise BadModelError(f"not a model that ONNX Runtime can load: {_one_line(cause)}") from cause
+    providers: list[Any] = [_CPU]
+    if device == "cuda":
+        # It prints each library that it misses, and stdout may be carrying JSON. `doctor` says what to install.
+        with redirect_stdout(StringIO()):
+            runtime.preload_dlls()
+        providers.insert(0, (_CUDA, {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC"}))
+    try:
+        session = runtime.InferenceSession(content, options, providers=providers, enable_fallback=False)
+    except Exception as error:
+        raise BadModelError(f"not a model that ONNX Runtime can load: {_one_line(error)}") from error
+    session.disable_fallback()
+    return session
 
 
 def _check_format(metadata: Mapping[str, str]) -> None:

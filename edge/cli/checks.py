@@ -1,4 +1,4 @@
-"""The checks of `voidgauge doctor`. Each tries the real thing, and none imports the kernels, which may be at fault."""
+"""The checks of `voidgauge doctor`. Each tries the real thing. None imports the CPU kernels, which may be broken."""
 
 import os
 import platform
@@ -7,7 +7,7 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any, Literal, cast
 
-from accel.devices import has_cuda_driver, why_no_cuda_core
+from accel.devices import has_cuda_driver, why_no_cuda_core, why_no_kernel_runs
 from accel.scorer import BadModelError, RuntimeMissingError, Scorer, load_scorer
 from edge.cli.engine import Engine
 from edge.lab.investigate.sandbox import SandboxError, check_sandbox
@@ -17,6 +17,7 @@ from llm_bridge.address import KEY_VARIABLE
 from llm_bridge.errors import UnavailableError
 
 _INSTALL_CUDA = "pip install '.[cuda]' in the checkout"
+_MAKE_ROOM = f"Free the GPU's memory, or run {_INSTALL_CUDA}. CUDA 13 needs compute capability 7.5 or more."
 _LLM_FIXES = {
     "llm_unreachable": "Start the server, or correct --llm-url. Frames are inspected without it meanwhile.",
     "llm_timeout": "Let the server finish loading, or raise --llm-timeout.",
@@ -66,13 +67,17 @@ def _gpu(engine: Engine, scorer: Scorer | None) -> Check:
     if engine.device == "cpu":
         return Check("unused", "--device cpu is set")
     state: Literal["unused", "problem"] = "problem" if engine.device == "cuda" else "unused"
-    no_core = why_no_cuda_core()
+    no_core = why_no_kernel_runs()
     if scorer and scorer.device == "cuda" and no_core:
         return Check(state, f"the model runs on CUDA, but {no_core}", _INSTALL_CUDA)
     if not no_core and (scorer is None or scorer.device == "cuda"):
         return Check("ok", f"the core {'and the model run' if scorer else 'runs'} on CUDA")
+    if scorer and scorer.gpu_fault:
+        return Check(state, f"the model runs on the CPU: on the GPU, {scorer.gpu_fault}", _MAKE_ROOM)
     if not _has_gpu_wheel():
         return Check(state, "CUDA is supported on x86-64 Linux and Windows only")
+    if no_core and why_no_cuda_core() is None:
+        return Check(state, no_core, f"{_INSTALL_CUDA}, which holds NumPy at a version that compiles kernels.")
     if not has_cuda_driver():
         fix = f"To use one, install NVIDIA's driver (in Docker, add --gpus all), then run {_INSTALL_CUDA}"
         return Check(state, "no NVIDIA GPU with a working driver was found", fix)
@@ -80,9 +85,7 @@ def _gpu(engine: Engine, scorer: Scorer | None) -> Check:
         fix = f"pip uninstall onnxruntime onnxruntime-gpu, then {_INSTALL_CUDA}"
         return Check(state, "a GPU is there, but the CPU-only onnxruntime package hides onnxruntime-gpu", fix)
     fix = f"{_INSTALL_CUDA} adds CUDA 13 and cuDNN 9; nvidia-smi must show CUDA 13 or newer."
-    return Check(
-        state, f"a GPU is there, but {no_core if scorer is None else 'ONNX Runtime could not start CUDA on it'}", fix
-    )
+    return Check(state, f"a GPU is there, but {no_core or 'ONNX Runtime could not start CUDA on it'}", fix)
 
 
 def _llm(engine: Engine) -> Check:

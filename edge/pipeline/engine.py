@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, cast
 
 from accel.core import Core, CpuCore
-from accel.devices import why_no_cuda_core
+from accel.devices import why_no_cuda_core, why_no_kernel_runs
 from accel.scorer import BadModelError, RuntimeMissingError, Scorer, load_scorer
 from accel.shapes import Image
 from edge.pipeline.choices import check_choices
@@ -43,6 +43,12 @@ class Scoring:
 
     scorer: Scorer | None = None
     degraded: tuple[Reason, ...] = ()
+
+    @classmethod
+    def by(cls, scorer: Scorer) -> "Scoring":
+        if scorer.gpu_fault is None:
+            return cls(scorer)
+        return cls(scorer, (Reason("gpu_failed", f"the model runs on the CPU: on the GPU, {scorer.gpu_fault}"),))
 
     @property
     def identity(self) -> Identity | None:
@@ -114,7 +120,7 @@ class Engine:
 
     def _load(self, named: Path | None, device: Device) -> Scoring:
         try:
-            scoring = Scoring(load_scorer(named or SHIPPED_MODEL, device))
+            scoring = Scoring.by(load_scorer(named or SHIPPED_MODEL, device))
         except RuntimeMissingError as error:
             scoring = Scoring(degraded=(Reason("runtime_missing", f"using the rules alone: {error}"),))
         except BadModelError as error:
@@ -131,7 +137,8 @@ class Engine:
 def _cuda_core(device: Device) -> Callable[[Image], Core] | None:
     if device == "cpu":
         return None
-    if cause := why_no_cuda_core():
+    # Compiling a trial kernel would slow every start under `auto`, where a frame that fails goes to the CPU anyway.
+    if cause := why_no_kernel_runs() if device == "cuda" else why_no_cuda_core():
         if device == "cuda":
             raise SetupError(f"device cuda: {cause}; `voidgauge doctor` says more, and device auto uses the CPU")
         return None

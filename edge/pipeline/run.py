@@ -122,4 +122,4 @@ def _scored(
         return candidates, Scoring(degraded=(failure,))
     if scored:
         engine.note_run(scorer.sha256, None)
-    return scored, Scoring(scorer)
+    return scored, Scoring.by(scorer)
