@@ -10,12 +10,18 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from accel.labelling import label_mask, paint
+from accel.cells import covered_cells, quantile_under
+from accel.labelling import label_mask
 from accel.shapes import Box, Mask, Runs, Shapes
+from accel.statistics import extents
 from edge.pipeline.material import Levels, MaterialMap
 
 # A grid never has more cells than this, however small the regions are.
 MAX_CELLS = 4_000_000
+# Across a typical pad or part. More resolves narrower channels, and costs time.
+CELLS_ACROSS = 64
+# The width of an edge, where the locator read none.
+USUAL_RIM_PX = 3.0
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -33,21 +39,16 @@ class Cells:
         height, width = material.pixels.shape
         x0, y0, x1, y1 = box or (0, 0, width, height)
         cell = max(round(cell_px), math.ceil(math.sqrt((x1 - x0) * (y1 - y0) / MAX_CELLS)))
-        cell = min(cell, height, width)
+        cell = min(cell, x1 - x0 + margin_cells, y1 - y0 + margin_cells, height, width)
         margin = margin_cells * cell
         x0, y0, x1, y1 = max(x0 - margin, 0), max(y0 - margin, 0), min(x1 + margin, width), min(y1 + margin, height)
-        levels = material.within((x0, y0, x1, y1), cell)
+        levels = material.within((x0, y0, x1, y1), cell) if box else material.whole(cell)
         return Cells(material, (x0, y0), cell, np.asarray(cv2.blur(levels, (3, 3))) if cell == 1 else levels)
 
     def covered(self, runs: Runs) -> Mask:
         """The cells whose centres the runs hold."""
-        mask, cell, (x, y) = np.zeros(self.levels.shape, np.uint8), self.cell_px, self.corner
-        if cell == 1:
-            paint(runs, x, y, mask, 1)
-        else:
-            moved = runs - np.array([y + cell // 2, x + cell // 2, x + cell // 2], np.int32)
-            paint(-(-moved[moved[:, 0] % cell == 0] // cell), 0, 0, mask, 1)
-        return mask
+        rows, columns = self.levels.shape
+        return covered_cells(runs, *self.corner, rows, columns, self.cell_px)
 
     def shapes(self, mask: Mask) -> Shapes:
         """The pieces of a mask, in whole cells."""
@@ -67,16 +68,14 @@ class Cells:
 
     def level(self, mask: Mask, quantile: float = 0.5) -> float:
         """Of the cells of a mask, or 0 when it has none."""
-        levels = self.levels[mask.view(bool)]
-        rank = int(quantile * (len(levels) - 1))
-        return float(np.partition(levels, rank)[rank]) if len(levels) else 0.0
+        return quantile_under(self.levels, np.ascontiguousarray(mask), quantile)
 
     def above(self, level: float) -> Mask:
         return (self.levels > level).view(np.uint8)
 
     def window(self, place: tuple[slice, slice]) -> "Cells":
         x, y = self.corner[0] + place[1].start * self.cell_px, self.corner[1] + place[0].start * self.cell_px
-        return Cells(self.material, (x, y), self.cell_px, self.levels[place])
+        return Cells(self.material, (x, y), self.cell_px, np.ascontiguousarray(self.levels[place]))
 
 
 def count(mask: Mask) -> int:
@@ -141,3 +140,31 @@ def along_edge(mask: Mask) -> int:
 @cache
 def _square(radius: int) -> Mask:
     return np.ones((2 * radius + 1, 2 * radius + 1), np.uint8)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Surroundings:
+    """A whole picture around its pads or parts. `near` is the regions with their blur, and `side` a typical one's."""
+
+    cells: Cells
+    inside: Mask
+    near: Mask
+    side: float
+    blur: int
+    ground: float
+    depth: float
+
+    @staticmethod
+    def of(material: MaterialMap, shapes: Shapes, rim_px: float | None) -> "Surroundings":
+        side_px = math.sqrt(sorted(extents(shapes)[0].tolist())[len(shapes) // 2])
+        cells = Cells.of(material, side_px / CELLS_ACROSS)
+        side, blur = side_px / cells.cell_px, math.ceil((rim_px or USUAL_RIM_PX) / 2 / cells.cell_px)
+        near = dilated(inside := cells.covered(shapes.runs), blur)
+        # One region's surroundings are nearly always the whole picture, and a wide dilation is slow.
+        close = dilated(inside, round(side)) if cells.levels.size > (4 * side) ** 2 else np.ones_like(inside)
+        ground = max(cells.level(without(close, near), 0.25), 0)
+        return Surroundings(cells, inside, near, side, blur, ground, cells.level(inside, 0.75) - ground)
+
+    def deeper_than(self, share: float) -> Mask:
+        """Of the way from the ground to the regions' level."""
+        return self.cells.above(self.ground + share * self.depth)

@@ -1,13 +1,12 @@
 """The material map: how much each place attenuates against the board or air around it."""
 
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from accel.cells import depths
 from accel.shapes import Box, Image
 
 Levels: TypeAlias = NDArray[np.float32]
@@ -17,7 +16,7 @@ Levels: TypeAlias = NDArray[np.float32]
 class MaterialMap:
     """0 is the ground and 1 the darkest material. It is linear in the grey level, so gain and offset change nothing.
 
-    `ground` holds a quadratic surface's coefficients, by the powers of y and x, which run from -1 to 1.
+    `ground` holds a quadratic surface's terms of 1, x, x², y, xy and y², where x and y run from -1 to 1.
     `least_depth` keeps a ground that dips towards `darkest` from blowing the map up.
     """
 
@@ -25,37 +24,23 @@ class MaterialMap:
     ground: NDArray[np.float64]
     darkest: float
     least_depth: float
+    _wholes: dict[int, Levels] = field(default_factory=dict)
 
     @property
     def grey_levels(self) -> float:
         """What 1 stands for, in the middle of the picture."""
-        return max(float(self.ground[0, 0]) - self.darkest, self.least_depth)
+        return max(float(self.ground[0]) - self.darkest, self.least_depth)
 
     def within(self, box: Box, cell_px: int = 1) -> Levels:
         """The map of a box, as means over square cells. What is left over at the right and the bottom is left out."""
-        x0, y0, x1, y1 = box
-        columns, rows = max((x1 - x0) // cell_px, 1), max((y1 - y0) // cell_px, 1)
-        crop = self.pixels[y0 : y0 + rows * cell_px, x0 : x0 + columns * cell_px]
-        if cell_px > 1:
-            crop = cv2.resize(crop, (columns, rows), interpolation=cv2.INTER_AREA)
         height, width = self.pixels.shape
-        ground = (
-            _powers(y0, rows, cell_px, height) @ self.ground.astype(np.float32) @ _powers(x0, columns, cell_px, width).T
-        )
-        depth = np.maximum(ground - np.float32(self.darkest), np.float32(self.least_depth))
-        ground -= crop
-        ground /= depth
-        return np.asarray(ground)
+        x0, y0, x1, y1 = max(int(box[0]), 0), max(int(box[1]), 0), min(int(box[2]), width), min(int(box[3]), height)
+        cell_px = max(min(int(cell_px), x1 - x0, y1 - y0), 1)
+        rows, columns = max(y1 - y0, 0) // cell_px, max(x1 - x0, 0) // cell_px
+        return depths(self.pixels, x0, y0, rows, columns, cell_px, self.ground, self.darkest, self.least_depth)
 
     def whole(self, cell_px: int) -> Levels:
-        return self.within((0, 0, self.pixels.shape[1], self.pixels.shape[0]), cell_px)
-
-
-def powers(places_px: NDArray[np.float64], side_px: int) -> NDArray[np.float64]:
-    """(n, 3): the powers 0, 1 and 2 of places along a side, scaled to run from -1 to 1."""
-    return np.vander(2 * places_px / side_px - 1, 3, increasing=True)
-
-
-@lru_cache(maxsize=512)
-def _powers(start_px: int, cells: int, cell_px: int, side_px: int) -> Levels:
-    return powers(start_px + cell_px * (np.arange(cells) + 0.5), side_px).astype(np.float32)
+        """Made once for each size of cell, and shared: do not write to it."""
+        if cell_px not in self._wholes:
+            self._wholes[cell_px] = self.within((0, 0, self.pixels.shape[1], self.pixels.shape[0]), cell_px)
+        return self._wholes[cell_px]

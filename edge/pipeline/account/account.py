@@ -22,7 +22,7 @@ from edge.pipeline.account.plausibility import is_board, is_sliver
 from edge.pipeline.account.polarity import looks_inverted, wrong_polarity
 from edge.pipeline.account.profiles import CELLS_IN_RADIUS, Balls
 from edge.pipeline.account.sensitivity import smallest_in_noise_px, smallest_in_texture_px
-from edge.pipeline.cells import Cells
+from edge.pipeline.cells import USUAL_RIM_PX, Cells
 from edge.pipeline.joint_types import JointType
 from edge.pipeline.material import MaterialMap
 from edge.pipeline.measurement import Doubt
@@ -34,8 +34,6 @@ from edge.pipeline.stages import Account, Candidates, Located, Thinned
 CLEAR_VOID_SCORE = 0.95
 # Noise lifts up to this share of a usable part over the threshold. More is porosity that no candidate holds.
 MAX_UNEXPLAINED_SHARE = 0.01
-# The width of an edge, where the locator read none.
-USUAL_RIM_PX = 3.0
 # Of two pads or parts within this factor in area, one is thin when it has under this share of the other's depth.
 TWIN_AREA, THIN_TWIN = 1.3, 0.6
 

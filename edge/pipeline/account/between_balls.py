@@ -7,13 +7,14 @@ half a ball's depth is a bridge, a ball that the frame cuts, a stray ball, or ca
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import Any
 
 import cv2
 import numpy as np
 
 from accel.shapes import Mask, Shapes
 from edge.pipeline.account.profiles import Balls, Floats
-from edge.pipeline.cells import Cells, count, dilated, inradius, pieces, without
+from edge.pipeline.cells import Cells, count, dilated, eroded, inradius, pieces, without
 from edge.pipeline.measurement import Doubt, listed
 from edge.pipeline.picture import Picture
 from edge.pipeline.stages import Located
@@ -22,6 +23,8 @@ from edge.pipeline.stages import Located
 SOLDER_DEPTH = 0.5
 # In radii: the side of the top-hat's window, and how far from the nearest ball a piece still belongs to the grid.
 WINDOW_RADII, REACH_RADII = 6, 5
+# In radii. What reaches no further from a ball is its own uneven rim.
+FRINGE_RADII = 0.3
 # Of a typical ball's area.
 MIN_STRAY_SHARE, MIN_CUT_SHARE, MAX_VIA_SHARE = 0.12, 0.06, 0.5
 # A round piece has this much of its area in the largest disc inside it.
@@ -54,7 +57,7 @@ def solder_between(picture: Picture, cells: Cells, balls: Balls, located: Locate
     other, centres = cells.covered(located.proposal.other.runs), (balls.centres + 0.5 - cells.corner) / cells.cell_px
     found: dict[str, list[Shapes]] = defaultdict(list)
     joined: list[list[int]] = []
-    for place, piece in pieces(rest, 2, margin=1):
+    for place, piece in pieces(_worth_a_look(rest, near, radius), 2, margin=1):
         rows, columns = np.nonzero(piece)
         points = np.column_stack([columns + place[1].start, rows + place[0].start]) + 0.5
         known = 2 * count(piece & other[place]) > len(points)
@@ -79,10 +82,25 @@ def solder_between(picture: Picture, cells: Cells, balls: Balls, located: Locate
         yield Doubt(code, _WORDS[code].format(some)).around(Shapes.joined(shapes))
 
 
+def _worth_a_look(rest: Mask, near: Mask, radius: float) -> Mask:
+    """Without the specks, and the fringes that stay close to one ball. Any bridge has a part midway between two."""
+    reach = max(round(FRINGE_RADII * radius), 1)
+    fringe = dilated(near, reach)
+    between = without(eroded(fringe, reach), near)
+    found: Any = cv2.connectedComponentsWithStats(rest)
+    labels, areas = found[1], found[2][:, cv2.CC_STAT_AREA]
+    kept = np.zeros(len(areas), np.uint8)
+    kept[labels[(rest & (between | (1 - fringe))) > 0]] = 1
+    touching = np.zeros(len(areas), bool)
+    touching[labels[(rest & dilated(near, 1)) > 0]] = True
+    kept[~touching & (areas < MIN_CUT_SHARE * math.pi * radius**2)] = 0
+    return np.asarray(kept[labels]) if kept.any() else np.zeros_like(rest)
+
+
 def _shown(picture: Picture, cells: Cells) -> Mask:
     """All but the gutters between panels."""
     shown = np.ones(cells.levels.shape, np.uint8)
-    for band in picture.bands:
+    for band in (band for band in picture.bands if band.stop > band.start):
         np.moveaxis(shown, band.axis, 0)[max(band.start // cells.cell_px - 1, 0) : band.stop // cells.cell_px + 2] = 0
     return shown
 

@@ -5,6 +5,7 @@ large as a region, or when it has a thin place of its own, since that could be a
 """
 
 import math
+from typing import Any
 
 import cv2
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from accel.shapes import Mask, Shapes
 from edge.pipeline.cells import (
     Cells,
+    Surroundings,
     along_edge,
     count,
     dilated,
@@ -27,8 +29,6 @@ from edge.pipeline.joint_types import JointType
 from edge.pipeline.material import MaterialMap
 from edge.pipeline.stages import Located
 
-# Across a typical region.
-CELLS_ACROSS = 48
 # Of the way from the ground to the regions' level: a board has copper on it, and air has nothing.
 DEPTH_ON_BOARD, DEPTH_IN_AIR = 0.3, 0.18
 # Of the smallest region's area: a piece that is in doubt whatever it holds, on a board and in air; and any piece.
@@ -42,15 +42,12 @@ MAX_ON_EDGE = 0.3
 
 
 def unexplained_pieces(material: MaterialMap, located: Located, joint: JointType) -> Shapes:
-    side_px = math.sqrt(np.median(located.areas))
-    cells = Cells.of(material, side_px / CELLS_ACROSS)
-    inside = cells.covered(located.shapes.runs)
-    near = dilated(inside, 1 + math.ceil((located.rim_px or 3) / 2 / cells.cell_px))
-    ground = max(cells.level(1 - near, 0.25), 0)
-    depth, least = cells.level(inside, 0.75) - ground, int(located.areas.min()) / cells.cell_px**2
-    if depth <= 0:
+    around = Surroundings.of(material, located.shapes, located.rim_px)
+    if around.depth <= 0:
         return Shapes.of([])
-    rest = without(cells.above(ground + (DEPTH_ON_BOARD if joint.solder else DEPTH_IN_AIR) * depth), near)
+    cells, near, ground = around.cells, dilated(around.near, 1), around.ground
+    least = int(located.areas.min()) / cells.cell_px**2
+    rest = without(around.deeper_than(DEPTH_ON_BOARD if joint.solder else DEPTH_IN_AIR), near)
     if count(rest) < MIN_SHARE * least:
         return Shapes.of([])
     bodies = opened(without(_filled_between(rest, near), near), max(round(math.sqrt(MIN_SHARE * least) / 4), 1))
@@ -68,10 +65,10 @@ def unexplained_pieces(material: MaterialMap, located: Located, joint: JointType
 
 def _filled_between(rest: Mask, regions: Mask) -> Mask:
     """With its holes filled, but for those that hold a region, as a package's outline does."""
-    for place, hole in pieces(without(filled(rest), rest), 1):
-        if not (hole & regions[place]).any():
-            rest[place] |= hole
-    return rest
+    found: Any = cv2.connectedComponents(without(filled(rest), rest), connectivity=4)
+    kept = np.ones(found[0], np.uint8)
+    kept[0] = kept[found[1][regions > 0]] = 0
+    return rest | kept[found[1]] if kept.any() else rest
 
 
 def _on_frame(piece: Mask, place: tuple[slice, slice], shape: tuple[int, ...]) -> int:

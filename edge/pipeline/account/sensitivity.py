@@ -6,9 +6,7 @@ spread is read in the region itself, clear of its voids, at each of several size
 
 import math
 
-import cv2
-import numpy as np
-
+from accel.cells import texture_by_size
 from edge.pipeline.account.inside import Interior
 
 ROSE_SIGMAS = 4.0
@@ -28,18 +26,8 @@ def smallest_in_noise_px(noise: float, contrast: float, rim_px: float) -> float:
 
 def smallest_in_texture_px(interior: Interior, contrast: float) -> float:
     """Twice the largest cell at which the texture still drowns `contrast`, in the map's units. 0 if there is none."""
-    free, cell_px, smallest_px = interior.free.astype(np.float32), interior.cells.cell_px, 0.0
-    levels = interior.cells.levels * free
-    while min(free.shape) >= 10:
-        size = free.shape[1] // 2, free.shape[0] // 2
-        levels, free = (
-            np.asarray(cv2.resize(one, size, interpolation=cv2.INTER_AREA), np.float32) for one in (levels, free)
-        )
-        cell_px, whole = 2 * cell_px, free > 0.99
-        if np.count_nonzero(whole) < MIN_CELLS:
-            break
-        around = cv2.blur(levels, (5, 5))[whole] / cv2.blur(free, (5, 5))[whole]
-        deviations = abs(levels[whole] - around)
-        drowning = ROSE_SIGMAS * _TO_SIGMA * np.partition(deviations, len(around) // 2)[len(around) // 2] / contrast
-        smallest_px = max(smallest_px, 2 * cell_px * min(float(drowning), 1) ** 2) if drowning > 0.5 else smallest_px
+    cells, smallest_px = interior.cells, 0.0
+    for halvings, spread in enumerate(texture_by_size(cells.levels, interior.free, MIN_CELLS).tolist(), start=1):
+        if (drowning := ROSE_SIGMAS * _TO_SIGMA * spread / contrast) > 0.5:
+            smallest_px = max(smallest_px, 2 * (cells.cell_px << halvings) * min(drowning, 1) ** 2)
     return smallest_px

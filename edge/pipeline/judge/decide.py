@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from edge.pipeline.judge.limits import WORST_FIRST, Objection, objections_to
 from edge.pipeline.measurement import Measurement, Site
-from edge.pipeline.metrics import METRICS, Joint
+from edge.pipeline.metrics import METRICS, NOTHING, Joint
 from edge.pipeline.recipe import Recipe, Rules
 from edge.pipeline.result import Finding, Interval, Reason, Region, Verdict
 
@@ -54,7 +54,7 @@ def _crowding(findings: Sequence[Finding], rules: Rules) -> Iterator[Reason]:
 
 
 def _region(site: Site, readings: dict[str, Interval], verdict: Verdict, mm_per_px: float | None) -> Region:
-    metrics = {key: _rounded(interval) for key, interval in sorted(readings.items())}
+    metrics = {key: one if (one := readings[key]) is NOTHING else _rounded(one) for key in sorted(readings)}
     ratio = metrics["void_ratio_pct"]
     return Region(
         name=site.name,

@@ -1,6 +1,5 @@
 """What stands between one region and PASS under its recipe's limits."""
 
-import copy
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -74,7 +73,7 @@ def _by_limit(name: str, readings: dict[str, Interval], limits: Limits) -> Itera
 
 def _by_cover(joint: Joint, limits: Limits) -> Objection | None:
     """What was drawn over a region may be all void or a crack, or none of the void that was read there."""
-    site, either = joint.site, copy.copy(joint)
+    site, either = joint.site, joint.copy()
     either.highs_px, either.lows_px, spare_px = [*joint.highs_px, site.hidden_px], [], float(site.hidden_px)
     for low_px in sorted(joint.lows_px, reverse=True):
         either.lows_px += [low_px - spare_px] * (low_px > spare_px)
@@ -93,7 +92,7 @@ def _by_sensitivity(joint: Joint, limits: Limits) -> Iterator[Objection]:
     """A count, or a limit of zero, is about the voids that show: no picture rules out a smaller one."""
     if not (smallest_px := joint.site.smallest_void_px):
         return
-    hiding = copy.copy(joint)
+    hiding = joint.copy()
     hiding.highs_px = joint.highs_px + [math.pi * smallest_px**2 / 4] * HIDDEN_VOIDS
     for metric, limit in limits.in_force:
         if metric.unit and limit and (interval := metric.interval(hiding)) and interval.high > limit:

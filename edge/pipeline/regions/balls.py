@@ -9,12 +9,14 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from accel.discs import in_any_disc, suppress_within
 from accel.part_mask import part_mask
 from accel.rims import DARKNESS, OVAL_COS, OVAL_SIN, RADIUS, ROUNDNESS, fit_rims, thick_spots
-from accel.shapes import Runs, Shapes
+from accel.shapes import Shapes
 from accel.statistics import statistics
 from edge.pipeline.picture import Picture
 from edge.pipeline.recipe import Regions
+from edge.pipeline.regions.ellipses import ellipse_shapes
 from edge.pipeline.stages import Proposal
 
 Floats = NDArray[np.float64]
@@ -46,7 +48,7 @@ def find_balls(picture: Picture, _: Regions) -> Proposal:
     again = _clear_of(np.concatenate(spots), balls)
     again[:, RADIUS] = _typical(balls)[RADIUS]
     balls = _alike(_with_more(balls, again, FAR, picture))
-    return Proposal(Shapes.of([_runs(ball, *picture.pixels.shape) for ball in _distinct(balls)]))
+    return Proposal(ellipse_shapes(_distinct(balls), *picture.pixels.shape)[0])
 
 
 def _squarish(pieces: Shapes) -> Floats:
@@ -89,47 +91,10 @@ def _alike(balls: Floats) -> Floats:
 
 def _clear_of(spots: Floats, balls: Floats) -> Floats:
     """The spots that lie in none of the balls."""
-    taken = _Taken()
-    for x, y, radius in balls[:, :3].tolist():
-        taken.add(x, y, radius)
-    return spots.compress([not taken.holds(x, y) for x, y in spots[:, :2].tolist()], axis=0)
+    return np.asarray(spots[~in_any_disc(np.ascontiguousarray(spots[:, :2]), np.ascontiguousarray(balls[:, :3]))])
 
 
-def _distinct(balls: Floats) -> list[Floats]:
+def _distinct(balls: Floats) -> Floats:
     """Of several fits to one ball, the largest round one: the others follow a ring inside it."""
-    taken, distinct = _Taken(), []
-    for ball in balls[np.argsort(-balls[:, ROUNDNESS] * balls[:, RADIUS], kind="stable")]:
-        x, y, radius = ball[:3].tolist()
-        if not taken.holds(x, y):
-            taken.add(x, y, 1.3 * radius)
-            distinct.append(ball)
-    return distinct
-
-
-class _Taken:
-    """Discs filed by the tiles that they touch, so that a look-up does not grow with the number of balls."""
-
-    TILE_PX = 32
-
-    def __init__(self) -> None:
-        self._tiles: dict[tuple[int, int], list[tuple[float, float, float]]] = {}
-
-    def add(self, x: float, y: float, radius: float) -> None:
-        for column in range(int((x - radius) // self.TILE_PX), int((x + radius) // self.TILE_PX) + 1):
-            for row in range(int((y - radius) // self.TILE_PX), int((y + radius) // self.TILE_PX) + 1):
-                self._tiles.setdefault((column, row), []).append((x, y, radius))
-
-    def holds(self, x: float, y: float) -> bool:
-        discs = self._tiles.get((int(x // self.TILE_PX), int(y // self.TILE_PX)), ())
-        return any(math.hypot(x - cx, y - cy) < radius for cx, cy, radius in discs)
-
-
-def _runs(ball: Floats, height: int, width: int) -> Runs:
-    x, y, radius, oval_cos, oval_sin = ball[:5].tolist()
-    # The ellipse a·dx² + 2b·dx·dy + c·dy² = radius², solved for dx on each row.
-    a, b, c = 1 - 2 * oval_cos / radius, -2 * oval_sin / radius, 1 + 2 * oval_cos / radius
-    rows = np.arange(max(int(y - 1.3 * radius), 0), min(int(y + 1.3 * radius) + 2, height))
-    half = np.sqrt(np.maximum(a * radius**2 - (a * c - b * b) * (rows - y) ** 2, 0)) / a
-    middle = x - b * (rows - y) / a
-    runs = np.stack([rows, np.maximum(np.ceil(middle - half), 0), np.minimum(np.ceil(middle + half), width)], axis=1)
-    return np.asarray(runs[runs[:, 2] > runs[:, 1]], np.int32)
+    ranked = balls[np.argsort(-balls[:, ROUNDNESS] * balls[:, RADIUS], kind="stable")]
+    return np.asarray(ranked[suppress_within(ranked[:, :3] * (1, 1, 1.3))])

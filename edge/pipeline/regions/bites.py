@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from accel.labelling import label_mask, paint
 from accel.shapes import Box, Mask, Runs, Shapes
-from edge.pipeline.cells import Cells, contours, count, dilated, without
-from edge.pipeline.material import Levels, MaterialMap
+from edge.pipeline.cells import Surroundings, contours, count, dilated, without
+from edge.pipeline.material import Levels
 from edge.pipeline.recipe import Regions
 
 # A dent can be a void when the way round it is this much longer than the way across.
@@ -21,32 +21,40 @@ NARROW_MOUTH = 0.8
 THIN_DEPTH = 0.15
 # Of the largest disc inside a dent: its radius, and its share of the area.
 MIN_BITE_RADIUS_PX, MIN_ROUNDNESS = 4, 0.35
-CELLS_ACROSS = 64
+# In cells: the ground is read this far around a region.
+MARGIN = 8
+# Of the region's box. A smaller dent is the raggedness of an outline.
+MIN_SHARE = 0.001
 
 
-def without_bites(material: MaterialMap, shapes: Shapes, settings: Regions) -> Shapes:
+def without_bites(around: Surroundings, shapes: Shapes, settings: Regions) -> Shapes:
     """Bridge the dents that have material in them, and those with a narrow mouth, which are vented voids.
 
     In a part, such a dent with only air in it is one more cut-out, unless the recipe allows none.
     """
     vents, solder = settings.joint.solder or not settings.cut_outs, settings.joint.solder
     boxes = enumerate(shapes.boxes())
-    closed = {at: runs for at, box in boxes if (runs := _closed(material, shapes[at], box, vents, solder)) is not None}
+    closed = {at: runs for at, box in boxes if (runs := _closed(around, shapes[at], box, vents, solder)) is not None}
     return Shapes.of([closed.get(at, shapes[at]) for at in range(len(shapes))]) if closed else shapes
 
 
-def _closed(material: MaterialMap, runs: Runs, box: Box, vents: bool, solder: bool) -> Runs | None:
+def _closed(around: Surroundings, runs: Runs, box: Box, vents: bool, solder: bool) -> Runs | None:
     inside = np.zeros((box[3] - box[1], box[2] - box[0]), np.uint8)
     paint(runs, box[0], box[1], inside, 1)
     if len(outlines := contours(inside)) != 1 or not (dents := _dents(outline := outlines[0])):
         return None
-    cells = Cells.of(material, math.sqrt(inside.size) / CELLS_ACROSS, box, margin_cells=8)
+    cell_px, (rows, columns) = around.cells.cell_px, around.inside.shape
+    x0, y0, x1, y1 = (side // cell_px for side in box)
+    place = slice(max(y0 - MARGIN, 0), min(y1 + MARGIN, rows)), slice(max(x0 - MARGIN, 0), min(x1 + MARGIN, columns))
+    cells, material = around.cells.window(place), around.cells.material
     own = cells.covered(runs)
-    ground = cells.level(without(dilated(own, 8), dilated(own, 2)), 0.5 if solder else 0.25)
+    ground = cells.level(without(dilated(own, MARGIN), dilated(own, 2)), 0.5 if solder else 0.25)
     least = ground + THIN_DEPTH * (cells.level(own) - ground)
     bridged = False
     for dent in dents:
         x, y, width, height = cv2.boundingRect(outline[dent])
+        if width * height < MIN_SHARE * inside.size:
+            continue
         bite = np.zeros((height, width), np.uint8)
         cv2.drawContours(bite, [outline[dent] - (x, y)], -1, (1,), cv2.FILLED)
         narrow = _length(outline[dent[0]] - outline[dent[-1]]) ** 2 <= NARROW_MOUTH * count(bite)

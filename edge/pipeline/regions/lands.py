@@ -5,21 +5,26 @@ land, lie outside it, and yet attenuate more than the ground. Thin material belo
 together they have one outline. Pieces of one pad or part are joined that way too.
 """
 
-import math
-from dataclasses import replace
-
 import numpy as np
 
 from accel.labelling import label_mask
 from accel.shapes import Mask, Runs, Shapes
 from accel.statistics import extents
-from edge.pipeline.cells import Cells, along_edge, count, dilated, eroded, filled, hull, opened, pieces, without
+from edge.pipeline.cells import (
+    Cells,
+    Surroundings,
+    along_edge,
+    count,
+    dilated,
+    eroded,
+    filled,
+    hull,
+    opened,
+    pieces,
+    without,
+)
 from edge.pipeline.joint_types import JointType
-from edge.pipeline.material import MaterialMap
-from edge.pipeline.stages import Proposal
 
-# Across a typical region. More resolves narrower channels, and costs time.
-CELLS_ACROSS = 64
 # Of the way from the ground to the regions' level. Lower takes in fainter lands, and shading with them.
 THIN_DEPTH = 0.13
 # The share of the common outline that must be the regions' own. A package or a plane around a pad shares none.
@@ -31,29 +36,27 @@ MIN_SOLIDITY = 0.92
 MIN_ADDED_SHARE = 0.008
 
 
-def with_lands(material: MaterialMap, proposal: Proposal, joint: JointType) -> Proposal:
-    shapes = proposal.accepted
-    side_px = math.sqrt(np.median(extents(shapes)[0]))
-    cells = Cells.of(material, side_px / CELLS_ACROSS)
-    side, blur = side_px / cells.cell_px, math.ceil((proposal.rim_px or 3) / 2 / cells.cell_px)
-    inside = cells.covered(shapes.runs)
-    near = dilated(inside, blur)
-    ground = max(cells.level(without(dilated(inside, round(side)), near), 0.25), 0)
-    depth = cells.level(inside, 0.75) - ground
-    body = cells.above(ground + THIN_DEPTH * depth) | inside
+def thin_material(around: Surroundings) -> Mask:
+    return without(around.deeper_than(THIN_DEPTH), around.near)
+
+
+def with_lands(around: Surroundings, shapes: Shapes, joint: JointType) -> Shapes:
+    cells, inside, near, blur = around.cells, around.inside, around.near, around.blur
+    ground, depth, side = around.ground, around.depth, around.side
+    body = around.deeper_than(THIN_DEPTH) | inside
     # Tracks and leads leave a land, and are narrower.
     thin = without(opened(body, max(round(side / 12), 1)) if joint.solder else body, near)
     # Specks and fringes go, but not a narrow channel between two pieces.
     thin = opened(thin, 1) | (thin & eroded(dilated(near, 2), 2)) if len(shapes) > 1 else opened(thin, 1)
     if depth <= 0 or not thin.any():
-        return proposal
+        return shapes
     grown, whole = [], inside | (dilated(thin, blur + 1) & body)
     for place, piece in pieces(whole, 1, margin=blur + 3):
         own, added, window = piece & inside[place], piece & thin[place], cells.window(place)
         enough = count(added) >= MIN_ADDED_SHARE * count(own) > 0
         if enough and not along_edge(added) and _belongs(window, piece, own, added, ground, depth, joint):
             grown.append(_outlined(window, piece, added, blur, (ground + window.level(added)) / 2, shapes))
-    return replace(proposal, accepted=_replaced(shapes, [runs for runs in grown if len(runs)])) if grown else proposal
+    return _replaced(shapes, [runs for runs in grown if len(runs)]) if grown else shapes
 
 
 def _belongs(cells: Cells, whole: Mask, own: Mask, added: Mask, ground: float, depth: float, joint: JointType) -> bool:

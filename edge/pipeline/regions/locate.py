@@ -12,6 +12,7 @@ from accel.labelling import label_mask, paint
 from accel.profiles import read_rim
 from accel.shapes import Image, Shapes
 from accel.statistics import extents
+from edge.pipeline.cells import Surroundings, count
 from edge.pipeline.joint_types import Find
 from edge.pipeline.material import MaterialMap
 from edge.pipeline.measurement import NO_SHAPES, Doubt
@@ -20,7 +21,7 @@ from edge.pipeline.recipe import Regions
 from edge.pipeline.regions.balls import find_balls
 from edge.pipeline.regions.bites import without_bites
 from edge.pipeline.regions.castings import find_casting
-from edge.pipeline.regions.lands import with_lands
+from edge.pipeline.regions.lands import thin_material, with_lands
 from edge.pipeline.regions.naming import name_regions
 from edge.pipeline.regions.pads import find_pads
 from edge.pipeline.regions.rims import NO_OUTLINE, is_only_shading, rim_of
@@ -104,7 +105,11 @@ def _completed(picture: Picture, material: MaterialMap, proposal: Proposal, sett
         return proposal
     if any(band.stop > band.start and band.touches(extents(proposal.accepted)[1]).any() for band in picture.bands):
         return proposal
-    shapes = without_bites(material, with_lands(material, proposal, joint).accepted, settings)
+    around, shapes = Surroundings.of(material, proposal.accepted, proposal.rim_px), proposal.accepted
+    if has_thin := count(thin_material(around)) > 0:
+        shapes = with_lands(around, shapes, joint)
+    if has_thin or joint.solder or not settings.cut_outs:
+        shapes = without_bites(around, shapes, settings)
     if shapes is proposal.accepted or joint.solder:
         return replace(proposal, accepted=shapes)
     return replace(
@@ -113,11 +118,11 @@ def _completed(picture: Picture, material: MaterialMap, proposal: Proposal, sett
 
 
 def _within_limits(proposal: Proposal) -> Proposal:
-    if (count := len(proposal.accepted)) > MAX_REGIONS:
-        message = f"{count:,} regions is over the limit of {MAX_REGIONS:,}"
+    if (number := len(proposal.accepted)) > MAX_REGIONS:
+        message = f"{number:,} regions is over the limit of {MAX_REGIONS:,}"
         return Proposal(doubts=(*proposal.doubts, Doubt("too_many_regions", message, unsound=True)))
-    if (count := len(proposal.cut_outs)) > MAX_CUT_OUTS:
-        doubt = Doubt("too_many_candidates", f"{count:,} holes is over the limit of {MAX_CUT_OUTS:,}", unsound=True)
+    if (number := len(proposal.cut_outs)) > MAX_CUT_OUTS:
+        doubt = Doubt("too_many_candidates", f"{number:,} holes is over the limit of {MAX_CUT_OUTS:,}", unsound=True)
         return replace(proposal, cut_outs=NO_SHAPES, doubts=(*proposal.doubts, doubt))
     return proposal
 

@@ -1,16 +1,19 @@
 """Finds large solder pads.
 
 No one threshold suits a pad that is half void, among leads as dark as it is. So a small copy of the picture is cut
-at many levels. Each cut is filled and stripped of its leads, and the shapes whose outlines lie best on a real edge win.
+at many levels, and the shapes whose outlines lie best on a real edge win. Stripping a piece of its leads is the costly
+part, so it is done best first, and only for pieces that could still beat the shapes that they overlap.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from accel.cells import slope_along
 from accel.labelling import label_mask
 from accel.shapes import Image, Mask, Runs, Shapes
 from accel.statistics import area_of, extents
@@ -29,6 +32,8 @@ LEVELS = 14
 LEAD_WIDTH = 0.45
 # A pad is at least this share of the largest one, and its edge at least this share as steep as the best one's.
 MIN_SHARE_OF_LARGEST, MIN_EDGE_SHARE = 0.2, 0.4
+# Stripping its leads raises a piece's merit by no more than this.
+MAX_GAIN = 1.1
 # An edge fainter than this share of the picture's range, per pixel of the small copy, is shading.
 MIN_EDGE = 0.008
 # A shape that fills more of the frame is a dark network that reaches every side, and has no outline of its own.
@@ -74,8 +79,24 @@ def _search(picture: Picture, settings: Regions, scale: float) -> tuple[Image, I
     low, high = np.quantile(small[::2, ::2], [0.002, 0.98])
     slopes = cv2.magnitude(cv2.Sobel(small, cv2.CV_32F, 1, 0), cv2.Sobel(small, cv2.CV_32F, 0, 1)) / 8
     levels, min_area = np.linspace(low, high, LEVELS + 2)[1:-1], max(least_area_px(settings) * scale**2, 50)
-    shapes = [shape for level in levels for shape in _shapes_at(small, slopes, level, min_area)]
-    return small, slopes, _best([shape for shape in shapes if shape.edge > MIN_EDGE * (high - low)], small.shape)
+    least_box = max(min_area, min(small.size / 200, MIN_BOX_PX))
+    cuts = [piece for level in levels for piece in _pieces_at(small, slopes, level, least_box)]
+    least_edge, shapes, merits = MIN_EDGE * (high - low), [], np.zeros(small.shape, np.float32)
+    best = _Shape(np.empty((0, 1, 2), np.int32), 0, 0, 0)
+    for piece in sorted(cuts, key=lambda piece: -piece.merit):
+        x, y, width, height = cv2.boundingRect(piece.outline)
+        if piece.area < MIN_SHARE_OF_LARGEST * best.area and piece.merit * MAX_GAIN < best.merit:
+            continue
+        if merits[piece.outline[:, 0, 1], piece.outline[:, 0, 0]].max() > piece.merit * MAX_GAIN:
+            continue
+        for shape in _bodies(piece, (x, y, width, height), slopes, min_area):
+            if shape.edge > least_edge:
+                shapes.append(shape)
+                best = max(best, shape, key=lambda shape: shape.merit)
+                x, y, width, height = cv2.boundingRect(shape.outline)
+                place = merits[y : y + height, x : x + width]
+                np.maximum(place, shape.merit * _filled(shape.outline, (height, width), (x, y)), out=place)
+    return small, slopes, _best(shapes, small.shape)
 
 
 def _filled(outline: NDArray[np.int32], size: tuple[int, ...], corner: tuple[int, int] = (0, 0)) -> Mask:
@@ -84,19 +105,21 @@ def _filled(outline: NDArray[np.int32], size: tuple[int, ...], corner: tuple[int
     return mask
 
 
-def _shapes_at(small: Image, slopes: Image, level: float, min_area: float) -> list[_Shape]:
-    dark = (small <= level).view(np.uint8)
-    shapes = []
-    for piece in contours(dark):
-        x, y, width, height = cv2.boundingRect(piece)
-        if width * height < max(min_area, min(small.size / 200, MIN_BOX_PX)):
-            continue
-        for body in contours(_without_leads(_filled(piece, (height + 2, width + 2), (x - 1, y - 1)))):
-            outline = body + np.array([x - 1, y - 1], np.int32)
-            if (area := cv2.contourArea(outline)) >= min_area:
-                smoothness = cv2.arcLength(cv2.convexHull(outline), True) / cv2.arcLength(outline, True)
-                shapes.append(_Shape(outline, area, _edge(slopes, outline), smoothness))
-    return shapes
+def _pieces_at(small: Image, slopes: Image, level: float, least_box: float) -> Iterator[_Shape]:
+    """With their leads, and taken to be smooth."""
+    for piece in cv2.findContours((small <= level).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]:
+        if len(piece) ** 2 >= 2 * least_box and math.prod(cv2.boundingRect(piece)[2:]) >= least_box:
+            outline = np.asarray(piece, np.int32)
+            yield _Shape(outline, cv2.contourArea(outline), slope_along(slopes, outline), 1)
+
+
+def _bodies(piece: _Shape, box: tuple[int, int, int, int], slopes: Image, min_area: float) -> Iterator[_Shape]:
+    x, y, width, height = box
+    for body in contours(_without_leads(_filled(piece.outline, (height + 2, width + 2), (x - 1, y - 1)))):
+        outline = body + np.array([x - 1, y - 1], np.int32)
+        if (area := cv2.contourArea(outline)) >= min_area:
+            smoothness = cv2.arcLength(cv2.convexHull(outline), True) / cv2.arcLength(outline, True)
+            yield _Shape(outline, area, slope_along(slopes, outline), smoothness)
 
 
 def _without_leads(mask: Mask) -> Mask:
@@ -109,15 +132,6 @@ def _without_leads(mask: Mask) -> Mask:
     for outline in contours(body):
         cv2.fillConvexPoly(kept, np.rint(cv2.boxPoints(cv2.minAreaRect(outline))).astype(np.int32), (1,))
     return np.asarray(mask & kept & (from_core <= 1.5 * radius + 1))
-
-
-def _edge(slopes: Image, outline: NDArray[np.int32]) -> float:
-    """The slope along an outline, weighted to its weaker half. Stretches on the frame's edge do not count."""
-    x, y = outline[:, 0].T
-    inner = (x > 0) & (y > 0) & (x < slopes.shape[1] - 1) & (y < slopes.shape[0] - 1)
-    if inner.mean() < 0.2:
-        return 0.0
-    return float(np.sqrt(slopes[y[inner], x[inner]]).mean() ** 2 * np.sqrt(inner.mean()))
 
 
 def _best(shapes: list[_Shape], size: tuple[int, ...]) -> list[_Shape]:
