@@ -9,6 +9,11 @@ from accel.shapes import Mask
 
 Floats = NDArray[np.float32]
 
+# The local noise stays within these multiples of the region's.
+_LEAST_NOISE_SHARE, _MOST_NOISE_SHARE = 0.7, 3.0
+# White noise of unit spread gives mixed fourth differences of mean size 6 × sqrt(2 / π).
+_SIGMA_PER_BEND = np.float32(1 / 4.787)
+
 
 @kernel
 def sampled_levels(
@@ -56,12 +61,11 @@ def _of_rank(values: Floats, count: int, rank: int) -> float:
 
 
 @kernel
-def input_planes(
-    pixels: Floats, inside: Mask, low: float, span: float, noise: float, solder: bool, reach: int
-) -> Floats:
-    """(4, height, width): level, detail against the mean within ±`reach` px, region and solder; all 0 outside."""
+def region_planes(
+    pixels: Floats, inside: Mask, low: float, span: float, noise: float, solder: bool, reach: int, planes: Floats
+) -> None:
+    """Fill 4 planes: level, detail against the mean within ±`reach` px, region and solder; all 0 outside."""
     height, width = pixels.shape
-    planes = np.empty((4, height, width), np.float32)
     levels, regions = planes[0], planes[2]
     zero, one, offset, flag = np.float32(0), np.float32(1), np.float32(low), np.float32(solder)
     for y in range(height):
@@ -79,7 +83,56 @@ def input_planes(
             detail[x] = min(max(contrast / np.sqrt(one + abs(contrast)), -most), most)
         for x in range(width):
             level[x] = min(max(level[x] * per_span, -one), np.float32(4))
-    return planes
+
+
+@kernel
+def material_plane(pixels: Floats, ground: NDArray[np.float64], darkest: float, least: float, plane: Floats) -> None:
+    """As `accel.cells.depths`, for pixels that a resize has left fractional, and clipped to -1 and 2."""
+    height, width = pixels.shape
+    across = ((2 * np.arange(width) + 1) / width - 1).astype(np.float32)
+    bend, bottom, shortest = np.float32(ground[2]), np.float32(darkest), np.float32(least)
+    for y in range(height):
+        down, row, out = (2 * y + 1) / height - 1, pixels[y], plane[y]
+        level = np.float32(ground[0] + down * (ground[3] + down * ground[5]))
+        slope = np.float32(ground[1] + down * ground[4])
+        for x in range(width):
+            here = level + across[x] * (slope + across[x] * bend)
+            out[x] = min(max((here - row[x]) / max(here - bottom, shortest), np.float32(-1)), np.float32(2))
+
+
+@kernel
+def contrast_planes(pixels: Floats, median: Floats, noise: float, reach: int, planes: Floats) -> None:
+    """Fill 2 planes: contrast in units of the local noise against the local mean and against `median`.
+
+    The local noise is the mean size of a mixed fourth difference, to which shading and upright edges add nothing.
+    It is held near `noise`, because clipped areas have none and corners read as far too much.
+    """
+    height, width = pixels.shape
+    one, two, most = np.float32(1), np.float32(2), np.float32(8)
+    least_noise, most_noise = np.float32(_LEAST_NOISE_SHARE * noise), np.float32(_MOST_NOISE_SHARE * noise)
+    bends, rough = np.zeros((height, width), np.float32), np.full((height, width), np.float32(noise), np.float32)
+    for y in range(height):
+        left, middle, right, bend = pixels[y], pixels[y, 2:], pixels[y, 4:], bends[y, 2:]
+        for x in range(len(right)):
+            bend[x] = two * middle[x] - left[x] - right[x]
+    for y in range(2, height - 2):
+        above, middle, below, size = bends[y - 2, 2:], bends[y, 2:], bends[y + 2, 2:], rough[y, 2:]
+        for x in range(width - 4):
+            size[x] = min(abs(two * middle[x] - above[x] - below[x]) * _SIGMA_PER_BEND, two * most_noise)
+    level_sums, rough_sums = _box_sums(pixels, reach), _box_sums(rough, reach)
+    per_column = np.empty(width, np.float32)
+    for x in range(width):
+        per_column[x] = 1 / (min(x + reach + 1, width) - max(x - reach, 0))
+    for y in range(height):
+        per_row = np.float32(1 / (min(y + reach + 1, height) - max(y - reach, 0)))
+        row, levels, roughness, ground = pixels[y], level_sums[y], rough_sums[y], median[y]
+        from_mean, from_median = planes[0, y], planes[1, y]
+        for x in range(width):
+            share = per_row * per_column[x]
+            per_noise = one / (two * min(max(roughness[x] * share, least_noise), most_noise))
+            wide, narrow = (row[x] - levels[x] * share) * per_noise, (row[x] - ground[x]) * per_noise
+            from_mean[x] = min(max(wide / np.sqrt(one + abs(wide) / two), -most), most)
+            from_median[x] = min(max(narrow / np.sqrt(one + abs(narrow) / two), -most), most)
 
 
 @kernel

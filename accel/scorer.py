@@ -20,7 +20,8 @@ Planes: TypeAlias = NDArray[np.float32]
 MODEL_FORMAT = "1"
 FORMAT_KEY, NAME_KEY, TRAINING_KEY = "voidgauge.format", "voidgauge.name", "voidgauge.training"
 SKIPS_SMOOTH_KEY = "voidgauge.skips_smooth"
-INPUT_NAME, INPUT_PLANES = "planes", 4
+INPUT_NAME, INPUT_PLANES, REGION_PLANES = "planes", 8, 4
+"""A model takes all the planes, or only the first ones, which show nothing outside the region."""
 OUTPUT_NAME, OUTPUT_PLANES = "probabilities", 2
 SIZE_STEP = 16
 MAX_MODEL_BYTES = 256_000_000
@@ -54,6 +55,7 @@ class Scorer:
     device: Literal["cpu", "cuda"]
     """Where the model really runs, which is the CPU when CUDA was asked for and is not there."""
     metadata: Mapping[str, str]
+    input_planes: int
     _session: Any = field(repr=False)
     gpu_fault: str | None = None
     """Why it is on the CPU, if it was tried on the GPU and failed there."""
@@ -65,8 +67,9 @@ class Scorer:
 
     def run(self, planes: Planes) -> Planes:
         """Return each pixel's probability of void and of crack, or raise ScoringError."""
+        taken = np.ascontiguousarray(planes[:, : self.input_planes])
         try:
-            probabilities: Planes = self._session.run([OUTPUT_NAME], {INPUT_NAME: planes})[0]
+            probabilities: Planes = self._session.run([OUTPUT_NAME], {INPUT_NAME: taken})[0]
         except Exception as error:  # The runtime's exceptions share no base class.
             raise ScoringError(f"the model failed: {_one_line(error)}") from error
         expected = (len(planes), OUTPUT_PLANES, *planes.shape[2:])
@@ -99,6 +102,7 @@ def _tried(session: Any, path: Path, content: bytes) -> Scorer:
         sha256=hashlib.sha256(content).hexdigest(),
         device="cuda" if _CUDA in session.get_providers() else "cpu",
         metadata=metadata,
+        input_planes=INPUT_PLANES if session.get_inputs()[0].shape[1] == INPUT_PLANES else REGION_PLANES,
         _session=session,
     )
     try:
@@ -163,8 +167,8 @@ def _check_format(metadata: Mapping[str, str]) -> None:
 
 def _check_tensors(session: Any) -> None:
     for role, tensors, name, planes in (
-        ("input", session.get_inputs(), INPUT_NAME, INPUT_PLANES),
-        ("output", session.get_outputs(), OUTPUT_NAME, OUTPUT_PLANES),
+        ("input", session.get_inputs(), INPUT_NAME, (INPUT_PLANES, REGION_PLANES)),
+        ("output", session.get_outputs(), OUTPUT_NAME, (OUTPUT_PLANES,)),
     ):
         if (names := [tensor.name for tensor in tensors]) != [name]:
             raise BadModelError(f"it must have one {role}, named {name!r}, and has {names}")
@@ -172,8 +176,9 @@ def _check_tensors(session: Any) -> None:
             raise BadModelError(f"its {role} must be float32, and is {tensors[0].type}")
         shape = tensors[0].shape
         fixed = {axis: size for axis, size in enumerate(shape) if isinstance(size, int)}
-        if len(shape) != 4 or fixed not in ({}, {1: planes}):
-            raise BadModelError(f"its {role} must be [batch, {planes}, height, width] with free sizes, and is {shape}")
+        if len(shape) != 4 or fixed not in ({}, *({1: count} for count in planes)):
+            wanted = f"[batch, {' or '.join(map(str, planes))}, height, width]"
+            raise BadModelError(f"its {role} must be {wanted} with free sizes, and is {shape}")
 
 
 def _one_line(error: Exception) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import onnxruntime
 from onnx import TensorProto, helper
 
-from accel.scorer import Scorer
+from accel.scorer import INPUT_PLANES, Scorer
 from benchmarks import peers
 from edge import Inspector
 from edge.lab.training.network import Network
@@ -41,7 +41,7 @@ def multiplies_per_px(side=64):
     for layer in network.modules():
         if isinstance(layer, torch.nn.Conv2d):
             layer.register_forward_hook(lambda conv, _, out: counts.append(conv.weight.numel() * out[0, 0].numel()))
-    network(torch.zeros(1, 4, side, side))
+    network(torch.zeros(1, INPUT_PLANES, side, side))
     return sum(counts) / side**2
 
 

@@ -13,7 +13,7 @@ _OWN_NAMES = dict.fromkeys(("images", "voids", "parts", "cracks"), r"\d{4,6}\.pn
 
 def simulate(
     out: Annotated[Path, typer.Argument(metavar="OUT", help="A new or empty folder.")],
-    kind: Annotated[Literal["part", "ball-grid", "pad"], typer.Option(help="What is X-rayed.")] = "part",
+    kind: Annotated[Literal["part", "ball-grid", "pad", "casting"], typer.Option(help="What is X-rayed.")] = "part",
     count: Annotated[int, typer.Option(min=1, max=1_000_000, help="The number of images.")] = 20,
     size: Annotated[int, typer.Option(min=64, max=4096, help="Their width and height in pixels.")] = 256,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same set.")] = 0,

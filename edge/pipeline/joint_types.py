@@ -1,5 +1,6 @@
 """How parts, castings, pads and balls differ, as data. The steps read these records, and never ask which one it is."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
@@ -30,18 +31,33 @@ class JointType:
     crack_thinness: float
     """Area over the squared radius of the largest disc inside, above which a shape is a crack. A disc has 3, and a line
     3 times as long as it is wide has 12. Solder's is high, since voids that run together are as thin."""
+    prior_log_odds: float = -9.4
+    """That a classical candidate is real, before its evidence is added."""
+    thin_penalty: float = 3.7
+    """Taken from those log-odds for each doubling of a shape's thinness. A thin bright shape is a crack in an even
+    part, but in solder it is the gap between two dark things, and in a casting it is a groove."""
     lettered: bool = False
     """Lettering and the gaps in a die lie over it, and can look like voids."""
 
     side_px: float | None = None
     """The model sees it resized so that the root of its area is this long, or else as it is."""
     max_enlargement: float = 1.0
-    inference_scales: tuple[tuple[float, bool], ...] = ((1.0, False),)
-    """Multiples of that size at which the model sees it, and whether turned. Each costs a run."""
+    halved_above_px: float = math.inf
+    """Without `side_px`, it is seen at half size in a frame whose shorter side is longer than this."""
+    whole_side_px: float = math.inf
+    """While the root of its area is longer than this in the model's view, it is seen again at a quarter of the size."""
+    context_px: int = 6
+    """The least margin of ground that the model sees around it, at the model's scale."""
     agreement_px: float
     """Outlines of the detector and the model that are this close agree."""
     model_uncertainty_px: float
     """The least uncertainty of a model's outline."""
+
+    # `python -m benchmarks.intervals` calibrates these two.
+    outline_factor: float = 1.0
+    """Multiplies the uncertainty of every void's outline, once a model has seen it."""
+    area_uncertainty: float = 0.0
+    """The share by which the area of a region that was searched for may be wrong."""
 
 
 PART = JointType(
@@ -50,10 +66,14 @@ PART = JointType(
     solder=False,
     doming=0.15,
     crack_thinness=12,
+    thin_penalty=0.7,
+    whole_side_px=280,
     agreement_px=0.7,
     model_uncertainty_px=0.2,
 )
-CASTING = replace(PART, find="castings", even=False)
+CASTING = replace(
+    PART, find="castings", even=False, prior_log_odds=-11.6, thin_penalty=3.7, halved_above_px=400, whole_side_px=560
+)
 PAD = JointType(
     find="pads",
     noun="pad",
@@ -64,7 +84,6 @@ PAD = JointType(
     lettered=True,
     side_px=180,
     max_enlargement=1.5,
-    inference_scales=((0.8, False), (1.0, True), (1.25, False)),
     agreement_px=0.25,
     model_uncertainty_px=0.45,
 )
@@ -76,7 +95,8 @@ BALL = JointType(
     # A track across a void widens its flank without making it a dome.
     flank_stretch=1.5,
     crack_thinness=30,
-    side_px=44,
+    side_px=35,
+    context_px=2,
     max_enlargement=2.5,
     agreement_px=0.8,
     model_uncertainty_px=0.3,

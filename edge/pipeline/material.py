@@ -39,6 +39,22 @@ class MaterialMap:
         rows, columns = max(y1 - y0, 0) // cell_px, max(x1 - x0, 0) // cell_px
         return depths(self.pixels, x0, y0, rows, columns, cell_px, self.ground, self.darkest, self.least_depth)
 
+    def resampled(self, box: Box, pixels: Image) -> "MaterialMap":
+        """The map of a box alone, whose `pixels` may have been resized."""
+        height, width = self.pixels.shape
+        x, y = (box[0] + box[2]) / width - 1, (box[1] + box[3]) / height - 1
+        half_x, half_y = (box[2] - box[0]) / width, (box[3] - box[1]) / height
+        level, by_x, by_xx, by_y, by_xy, by_yy = self.ground.tolist()
+        ground = [
+            level + (by_x + by_xx * x + by_xy * y) * x + (by_y + by_yy * y) * y,
+            (by_x + 2 * by_xx * x + by_xy * y) * half_x,
+            by_xx * half_x**2,
+            (by_y + 2 * by_yy * y + by_xy * x) * half_y,
+            by_xy * half_x * half_y,
+            by_yy * half_y**2,
+        ]
+        return MaterialMap(pixels, np.array(ground), self.darkest, self.least_depth)
+
     def whole(self, cell_px: int) -> Levels:
         """Made once for each size of cell, and shared: do not write to it."""
         if cell_px not in self._wholes:

@@ -15,15 +15,18 @@ from edge.pipeline.image.covers import with_hidden
 from edge.pipeline.image.ground import material_map
 from edge.pipeline.image.usability import check_regions
 from edge.pipeline.judge.judge import judge
-from edge.pipeline.measurement import Measurement, Outlines
+from edge.pipeline.material import MaterialMap
+from edge.pipeline.measurement import Doubt, Measurement, Outlines
 from edge.pipeline.picture import Picture
 from edge.pipeline.recipe import Recipe
 from edge.pipeline.regions.locate import locate
 from edge.pipeline.result import Note, Reason, Result, Step, Verdict
-from edge.pipeline.segment.detect import detect
+from edge.pipeline.segment.classical import detect
 from edge.pipeline.segment.measure import measure, sites_of
 from edge.pipeline.segment.score import score
 from edge.pipeline.stages import Candidates, Located
+
+_NEEDS_MODEL = Doubt("needs_model", "the rules alone miss most pores in a casting, so they cannot pass one")
 
 
 class Trace:
@@ -78,13 +81,15 @@ def _steps(
     found = detect(picture, located, recipe)
     trace.done("detect")
     if scoring.scorer:
-        found, scoring = _scored(picture, located, found, recipe, engine, scoring.scorer)
+        found, scoring = _scored(picture, material, located, found, recipe, engine, scoring.scorer)
         trace.done("score")
     found, doubts, smallest_voids_px = account(picture, material, located, found, recipe)
     doubts = [doubt.moved(*picture.origin) for doubt in doubts]
+    if not (scoring.scorer or recipe.regions.joint.even):
+        doubts.append(_NEEDS_MODEL)
     candidates, shapes = measure(picture, located, found, recipe)
     measurement = Measurement(
-        sites=with_hidden(sites_of(picture, located, smallest_voids_px), located),
+        sites=with_hidden(sites_of(picture, located, recipe.regions.joint, smallest_voids_px), located),
         candidates=candidates,
         doubts=doubts,
         scored_by="model" if scoring.scorer else "rule",
@@ -110,10 +115,16 @@ def _steps(
 
 
 def _scored(
-    picture: Picture, located: Located, candidates: list[Candidates], recipe: Recipe, engine: Engine, scorer: Scorer
+    picture: Picture,
+    material: MaterialMap,
+    located: Located,
+    candidates: list[Candidates],
+    recipe: Recipe,
+    engine: Engine,
+    scorer: Scorer,
 ) -> tuple[list[Candidates], Scoring]:
     try:
-        scored = score(picture, located, candidates, recipe, scorer)
+        scored = score(picture, material, located, candidates, recipe, scorer)
     except ScoringError as error:
         if scorer.device == "cuda":
             raise

@@ -40,13 +40,20 @@ def test_any_model_that_keeps_the_contract_runs(tmp_path):
     assert loaded.run(np.full((3, 4, 16, 32), 0.25, np.float32)) == pytest.approx(1 / (1 + np.exp(-1)), abs=1e-5)
 
 
+@pytest.mark.parametrize("taken", [4, 8])
+def test_model_gets_the_planes_that_it_takes(tmp_path, taken):
+    loaded = load_scorer(write_model(tmp_path / "m.onnx", shape=("n", taken, "h", "w"), last="Identity"), "cpu")
+    planes = np.broadcast_to(np.arange(8, dtype=np.float32)[:, None, None] / 100, (2, 8, 16, 16))
+    assert loaded.run(planes) == pytest.approx(sum(range(taken)) / 100, abs=1e-6)
+
+
 @pytest.mark.parametrize(
     ("fault", "reason"),
     [
         ({"metadata": {}}, "not a voidgauge model"),
         ({"metadata": {"voidgauge.format": "2"}}, "is '2', and this version reads 1"),
         ({"name": "image"}, "one input, named 'planes'"),
-        ({"shape": ("n", 3, "h", "w")}, r"must be \[batch, 4, height, width\]"),
+        ({"shape": ("n", 3, "h", "w")}, r"must be \[batch, 8 or 4, height, width\]"),
         ({"shape": ("n", 4, 64, 64)}, "free sizes"),
         ({"stride": 2}, "returned shape"),
         ({"last": "Log"}, "not probabilities"),
@@ -99,11 +106,11 @@ def test_device_is_the_cpu_when_cuda_is_asked_for_and_absent(monkeypatch):
 
 def test_threads_sharing_a_scorer_get_identical_numbers():
     loaded = load_scorer(SHIPPED_MODEL)
-    inputs = list(np.random.default_rng(0).random((12, 1, 4, 48, 64), np.float32))
+    inputs = list(np.random.default_rng(0).random((12, 1, 8, 48, 64), np.float32))
     with ThreadPoolExecutor(4) as pool:
         assert np.array_equal(list(pool.map(loaded.run, inputs)), [loaded.run(planes) for planes in inputs])
 
 
 def test_import_does_not_load_the_runtime():
-    check = "import sys, edge.pipeline.segment.maps; sys.exit('onnxruntime' in sys.modules)"
+    check = "import sys, edge.pipeline.segment.network; sys.exit('onnxruntime' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0

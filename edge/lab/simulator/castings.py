@@ -26,7 +26,7 @@ def casting(rng: Generator, size: int) -> Scene:
     for index in range(int(rng.integers(1, 5)) + (not filled)):
         feature = _FEATURES[rng.integers(len(_FEATURES))] if index or filled else _slab
         thickness += feature(rng, size) * wall * (log_uniform(rng, 0.1, 2) if index or filled else 1)
-    for _ in range(rng.choice([0, 0, 1, 1, 2])):
+    for _ in range(rng.choice([0, 1, 1, 1, 2, 3])):
         thickness *= 1 - _pocket(rng, size)
     thickness *= (1 + geometry.smooth_field(rng, size, rng.uniform(70, 250)) * rng.uniform(0, 0.15)).clip(0.2)
     scene.material = np.maximum(thickness, 0)
@@ -41,7 +41,7 @@ def surface(rng: Generator, size: int) -> Field:
         patchy = (geometry.smooth_field(rng, size, 90) + rng.uniform(0, 1.5)).clip(0, 1.3)
         grain_px = log_uniform(rng, 2.5, 30)
         rough = geometry.smooth_field(rng, size, grain_px, log_uniform(rng, 1, 3))
-        relief += (rough if rng.random() < 0.5 else rough.T) * patchy * log_uniform(rng, 0.1, 0.7)
+        relief += (rough if rng.random() < 0.5 else rough.T) * patchy * log_uniform(rng, 0.12, 0.8)
     if rng.random() < 0.25:
         relief += _lettering(rng, size) * log_uniform(rng, 1.5, 15)
     for _ in range(rng.choice([0, 0, 0, 1, 3, 8])):
@@ -69,7 +69,7 @@ def _outline(rng: Generator, size: int, least_px: float = 12.0) -> Field:
         bend = log_uniform(rng, 60, 1500)
         distance = (bend - geometry.length(u - bend, v)) * float(rng.choice([-1, 1]))
     elif form < 0.6:
-        distance = geometry.rounded_box(u, v, radius * rng.uniform(1, 4), radius, radius * log_uniform(rng, 0.05, 1))
+        distance = geometry.rounded_box(u, v, radius * rng.uniform(1, 4), radius, radius * log_uniform(rng, 0.1, 1))
     elif form < 0.75:
         opening, fillet = rng.uniform(0.25, 1.2), log_uniform(rng, 2, 25)
         distance = u * float(np.sin(opening)) - np.sqrt(v * v + fillet**2) * float(np.cos(opening))
@@ -78,8 +78,8 @@ def _outline(rng: Generator, size: int, least_px: float = 12.0) -> Field:
         distance = radius - geometry.length(u / stretch, v)
     if rng.random() < 0.3:
         distance = distance + geometry.smooth_field(rng, size, rng.uniform(50, 140)) * rng.uniform(1, 6)
-    if rng.random() < 0.1:
-        distance = distance + geometry.smooth_field(rng, size, rng.uniform(3, 10)) * rng.uniform(0.2, 0.7)
+    if rng.random() < 0.2:  # Flash, or a fettled edge.
+        distance = distance + geometry.smooth_field(rng, size, rng.uniform(3, 14)) * log_uniform(rng, 0.08, 0.9)
     return np.asarray(distance)
 
 
@@ -132,7 +132,7 @@ def _ribs(rng: Generator, size: int) -> Field:
     ribs = np.zeros((size, size), np.float32)
     for _ in range(rng.integers(1, 4)):
         half = log_uniform(rng, 1.5, 16)
-        distance = geometry.rounded_box(*_axes(rng, size), rng.uniform(25, 250), half, half)
+        distance = geometry.rounded_box(*_axes(rng, size), log_uniform(rng, 12, 250), half, half)
         rib = cover(distance, rng.uniform(1, 2 * half))
         ribs = np.maximum(ribs, rib) if rng.random() < 0.6 else ribs + rib
     return geometry.blur(ribs, rng.uniform(0, 2))
@@ -150,6 +150,9 @@ def _boss(rng: Generator, size: int) -> Field:
 def _pocket(rng: Generator, size: int) -> Field:
     """The share of the wall that a window or a recess takes."""
     distance = _outline(rng, size, MIN_BORE_PX + 3)
+    if rng.random() < 0.3:
+        half = rng.uniform(8, 30)
+        distance = geometry.rounded_box(*_axes(rng, size), half + rng.uniform(30, 70), half, half * rng.uniform(0.2, 1))
     return _edge(rng, distance + 4) * (1.0 if rng.random() < 0.55 else rng.uniform(0.2, 0.9))
 
 

@@ -72,6 +72,9 @@ def _picture(rng: Generator, scene: Scene, exposure: _Exposure) -> Image:
     signal = blur(np.minimum(exposure.signal(scene.transmission()), 3), log_uniform(rng, 0.4, 1.4))
     if rng.random() < 0.2:  # The part moves during the exposure.
         signal = cv2.blur(signal, (int(rng.choice([3, 3, 5])), 1))
+    if rng.random() < 0.4:  # Video lines start a little early or late, which frays upright edges.
+        jitter_px = geometry.white_noise(rng, (scene.size, 1)) * log_uniform(rng, 0.02, 0.2)
+        signal += np.gradient(signal, axis=1) * jitter_px
     signal += _grain(rng, scene.size) * exposure.noise(signal)
     signal += _interference(rng, scene.size) * exposure.read_noise
     if rng.random() < 0.25:  # The camera's aperture correction rings beside every edge.
@@ -90,7 +93,9 @@ def _grain(rng: Generator, size: int) -> Field:
     noise = geometry.white_noise(rng, (size, size))
     if rng.random() < 0.65:
         across = rng.uniform(0.4, 1.1)
-        mottle = cv2.GaussianBlur(geometry.white_noise(rng, noise.shape), (0, 0), across * rng.uniform(1, 1.6), None, across)
+        mottle = cv2.GaussianBlur(
+            geometry.white_noise(rng, noise.shape), (0, 0), across * rng.uniform(1, 1.6), None, across
+        )
         share = rng.uniform(0.2, 0.95)
         noise = (noise * (1 - share) ** 0.5 + mottle * (share**0.5 / float(mottle.std()))) * (1 - 0.4 * share)
     return np.asarray(noise)
@@ -99,8 +104,10 @@ def _grain(rng: Generator, size: int) -> Field:
 def _interference(rng: Generator, size: int) -> Field:
     """Line noise, and the herringbone that a video signal picks up."""
     pattern = geometry.white_noise(rng, (size, 1)) * np.float32(rng.choice([0, rng.uniform(0, 0.5)]))
+    if rng.random() < 0.1:
+        pattern[rng.integers(size)] += rng.uniform(-5, 5)
     if rng.random() < 0.25:
         u = geometry.axes(geometry.whole(size), (0, 0), rng.uniform(0, np.pi))[0]
-        drift = geometry.smooth_field(rng, size, rng.uniform(8, 40), 6).T * rng.uniform(0.3, 2.5)
+        drift = geometry.smooth_field(rng, size, rng.uniform(5, 30), rng.uniform(2, 6)).T * rng.uniform(0.3, 2.5)
         return np.asarray(pattern + np.sin(u * (2 * np.pi / rng.uniform(3, 8)) + drift) * rng.uniform(0.5, 2.2))
     return pattern

@@ -1,32 +1,89 @@
 """Cast and moulded parts as varied as real ones: any outline, ribs, steps, texture, cut-outs, pores and cracks."""
 
+import cv2
 import numpy as np
 from numpy.random import Generator
 
 from edge.lab.simulator import clutter, geometry
-from edge.lab.simulator.flaws import Void, add_crack, add_void
+from edge.lab.simulator.flaws import Void, add_crack, add_void, carve
 from edge.lab.simulator.geometry import Field, cover, log_uniform
 from edge.lab.simulator.scene import Scene
 
 
 def part(rng: Generator, size: int) -> Scene:
+    return _moulding(rng, size) if rng.random() < 0.3 else _machined(rng, size)
+
+
+def _machined(rng: Generator, size: int) -> Scene:
+    """Mostly even walls with clear edges."""
     scene = Scene.empty(size)
     outline, thickness = _outline(rng, size), rng.uniform(0.7, 2.4)
+    if rng.random() < 0.15:  # It fills the frame.
+        outline = geometry.rounded_box(*geometry.axes(geometry.whole(size), (size / 2, size / 2)), *[size / 2 + 20] * 2)
     scene.parts = outline > 0
     scene.noise = log_uniform(rng, 0.015, 0.2)
     # A soft edge is half transmitting, which is where a threshold finds it, at a small share of full thickness.
     softness = rng.choice([1.0, rng.uniform(1, 5), rng.uniform(4, 14)]).item()
     edge = cover(outline + 0.2 * (softness - 1), softness)
-    scene.material = thickness * edge * _relief(rng, outline).clip(0.1)
+    scene.material = thickness * edge * (_relief(rng, outline).clip(0.1) if rng.random() < 0.7 else 1)
     room = outline - softness * 0.3
     for _ in range(rng.choice([0, 0, 1, 2, 2, 3])):
         depth = _flaw_depth(rng, scene.noise, thickness, 2.5)
         length_px, width_px = size * rng.uniform(0.13, 0.55), rng.uniform(1, 7.5)
         add_crack(rng, scene, room, length_px, width_px, depth, jagged=rng.random() < 0.75)
+    for _ in range(rng.choice([0, 0, 0, 1, 1, 3])):
+        _cavity(rng, scene, room, thickness)
     _pores(rng, scene, room, thickness)
     if rng.random() < 0.25:
         scene.other += clutter.studs(rng, size, 7) * scene.parts * rng.uniform(0.1, 1)
     return scene
+
+
+def _moulding(rng: Generator, size: int) -> Scene:
+    """A soft-edged wall whose thickness changes everywhere, with voids that may be as faint as the noise."""
+    scene = Scene.empty(size)
+    cells, thickness = round(size / rng.uniform(5.5, 10)), rng.uniform(1.2, 3)
+    inside = cv2.resize(cover(_outline(rng, size)), (cells, cells), interpolation=cv2.INTER_AREA)
+    wall = inside ** rng.uniform(0.7, 2) * _pattern(rng, cells)
+    wall = geometry.blur(cv2.resize(wall, (size, size), interpolation=cv2.INTER_CUBIC).clip(0), rng.uniform(0.5, 3))
+    scene.material = thickness * wall
+    scene.parts = scene.material > rng.uniform(0.35, 0.75)
+    scene.noise = log_uniform(rng, 0.06, 0.4)
+    room = geometry.distance_inside(scene.parts)
+    for _ in range(rng.choice([0, 2, 4, 6, 9])):
+        if centre := geometry.random_point(rng, (room > 0) & (room < rng.choice([8, size]))):
+            radius = log_uniform(rng, 2.2, 13)
+            through = float(scene.material[round(centre[1]) % size, round(centre[0]) % size])
+            depth = _flaw_depth(rng, scene.noise, max(through, 0.5), max(4.5 / radius, 0.7))
+            add_void(rng, scene, room, Void(radius, depth, 0, log_uniform(rng, 1, 2.8)), centre)
+    return scene
+
+
+def _pattern(rng: Generator, cells: int) -> Field:
+    """Relative thickness on a coarse grid: mottling, panels, seams and dimples."""
+    pattern = 1 + geometry.white_noise(rng, (cells, cells)) * log_uniform(rng, 0.02, 0.25)
+    pattern += geometry.smooth_field(rng, cells, rng.uniform(3, 12)) * rng.uniform(0, 0.2)
+    for _ in range(rng.integers(0, 7)):
+        u, v = geometry.axes(geometry.whole(cells), tuple(rng.uniform(0, cells, 2)), rng.choice([0, rng.uniform(0, 4)]))
+        panel = geometry.rounded_box(u, v, log_uniform(rng, 0.4, cells / 2), log_uniform(rng, 0.4, cells / 2))
+        pattern *= 1 + cover(panel) * rng.uniform(-0.75, 0.4)
+    return np.asarray(pattern.clip(0.05, 1.4))
+
+
+def _cavity(rng: Generator, scene: Scene, room: Field, thickness: float) -> None:
+    """A void of up to a gross size, which may have corners and may break the rim."""
+    if not (centre := geometry.random_point(rng, room > 0.5 * room.max())):
+        return
+    window, radius = geometry.whole(scene.size), max(float(room.max()), 0) * log_uniform(rng, 0.04, 0.85) + 2
+    u, v = geometry.axes(window, centre, rng.choice([0, rng.uniform(0, np.pi)]))
+    if rng.random() < 0.6:
+        distance = geometry.rounded_box(u, v, radius, radius * rng.uniform(0.3, 1), radius * log_uniform(rng, 0.01, 1))
+    else:
+        distance = geometry.blob(rng, u, v, radius, rng.uniform(1, 2), rng.uniform(0, 0.15))
+    if rng.random() < 0.7:
+        distance = np.minimum(distance, room - rng.uniform(2, 10))
+    carve(scene, window, distance, cover(distance) * thickness * rng.uniform(0.25, 0.9))
+    np.minimum(room, -distance, out=room)
 
 
 def _outline(rng: Generator, size: int) -> Field:
@@ -101,4 +158,5 @@ def _pores(rng: Generator, scene: Scene, room: Field, thickness: float) -> None:
         depth = min(depth, max(0.09 * radius, 3 * scene.noise)) if domed else depth
         aspect = rng.uniform(1, 1.6 if domed or radius < 3 else 2.8)
         wobble = rng.choice([0, 0, rng.uniform(0, 0.12)]).item()
-        add_void(rng, scene, room, Void(radius, depth, None if domed else 0, aspect, wobble, rng.uniform(-1, 4)))
+        gap_px = rng.uniform(-1, 4) if rng.random() < 0.85 else -radius * rng.uniform(0, 0.8)
+        add_void(rng, scene, room, Void(radius, depth, None if domed else 0, aspect, wobble, gap_px))

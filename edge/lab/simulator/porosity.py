@@ -11,7 +11,7 @@ from edge.lab.simulator.scene import Scene
 # A flaw's depth times the root of its area, over the noise. Under about 5, nothing could tell it from the noise.
 FAINTEST_SIGNAL, PLAIN_SIGNAL = 8.0, 60.0
 # However wide it is, a flaw under this share of the noise is lost in the wall's own unevenness.
-_FAINTEST_DEPTH = 0.9
+_FAINTEST_DEPTH = 1.2
 
 
 def add_flaws(rng: Generator, scene: Scene, noise: Field, least_signal: float = FAINTEST_SIGNAL) -> None:
@@ -21,15 +21,15 @@ def add_flaws(rng: Generator, scene: Scene, noise: Field, least_signal: float = 
         return
     per_frame = (scene.size / 192) ** 2 * float(visible.mean()) ** 0.5
     slope = np.hypot(*np.gradient(geometry.blur(scene.material, 1.5))) / noise
-    for _ in range(round(rng.choice([0, 2, 4, 7, 11, 16]) * per_frame)):
+    for _ in range(round(rng.choice([0, 3, 5, 8, 12, 16]) * per_frame)):
         # Flaws gather at changes of section, where they are also hardest to see.
         centre = geometry.random_point(rng, visible & (slope > 0.4) if rng.random() < 0.3 else visible)
         if centre is None:
             continue
-        kind, radius = rng.random(), log_uniform(rng, 1.5, 14)
+        kind, radius = rng.random(), log_uniform(rng, 1.6, 12)
         if kind < 0.1:
             _cluster(rng, scene, noise, centre, least_signal)
-        elif kind < 0.115:
+        elif kind < 0.11:
             _pore(rng, scene, noise, centre, rng.uniform(14, 30), 12 * least_signal, ragged=True)
         else:
             _pore(rng, scene, noise, centre, radius, least_signal * (1 + _at(slope, centre) / 3), ragged=kind < 0.35)
@@ -66,9 +66,12 @@ def _pore(
     if least > 0.85 * wall or min(centre) < 0 or max(centre) > scene.size - 1:
         return
     depth = min(least * log_uniform(rng, 1, 4 if rng.random() < 0.7 else 30), 0.92 * wall)
-    aspect = log_uniform(rng, 1, 4) if ragged else 1 + rng.exponential(0.2)
+    aspect = log_uniform(rng, 1, 5) if ragged else 1 + rng.exponential(0.2)
     window = geometry.window_around(centre, radius * aspect**0.5 * 1.8 + 4, scene.size)
-    u, v = geometry.axes(window, centre, rng.uniform(0, np.pi))
+    down, across = (float(slope.mean()) for slope in np.gradient(scene.material[window]))
+    # Shrinkage often runs along a change of section.
+    angle = float(np.arctan2(across, -down)) if ragged and rng.random() < 0.5 else rng.uniform(0, np.pi)
+    u, v = geometry.axes(window, centre, angle)
     distance = geometry.blob(rng, u, v, radius, aspect, rng.uniform(0.06, 0.2) if ragged else rng.uniform(0, 0.04))
     inward = ((distance + 0.3) / max(float(distance.max()) + 0.3, 1)).clip(0, 1)
     form = rng.random()

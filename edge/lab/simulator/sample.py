@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 import numpy as np
+from numpy.random import Generator
 
 from accel.shapes import Image, Mask
-from edge.lab.simulator import imaging, ordinary, parts
+from edge.lab.simulator import imaging, intensifier, ordinary, parts
 from edge.lab.simulator.boards.families import GRID_FAMILIES, PAD_FAMILIES, pick, simulate_board
+from edge.lab.simulator.scene import Scene
 
-Kind = Literal["part", "ball-grid", "pad"]
+Kind = Literal["part", "ball-grid", "pad", "casting"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 MIN_SIZE, MAX_SIZE = 64, 4096
 
@@ -17,6 +19,8 @@ _ORDINARY = {"part": ordinary.part, "ball-grid": ordinary.ball_grid, "pad": ordi
 _BOARDS = {"ball-grid": GRID_FAMILIES, "pad": PAD_FAMILIES}
 # Parts are mostly seen in the detector's own frames.
 _VIEWED_SHARE = 0.15
+# Test pictures are drawn, with little or no blur and noise.
+_DRAWN_SHARE = 0.18
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -41,7 +45,14 @@ def simulate(kind: Kind, seed: int, size: int = 256, *, varied: bool = False) ->
     if varied and kind in _BOARDS:
         board = simulate_board(rng, pick(rng, _BOARDS[kind]), size)
         return Sample(board.image, board.parts, board.voids, board.cracks)
-    scene = (parts.part if varied else _ORDINARY[kind])(rng, size)
-    image = imaging.expose(rng, scene, _VIEWED_SHARE) if varied else ordinary.expose(rng, scene)
+    if kind == "casting":
+        image, scene = intensifier.radiograph(rng, size, varied=varied)
+    else:
+        scene = (parts.part if varied else _ORDINARY[kind])(rng, size)
+        image = _varied_picture(rng, scene) if varied else ordinary.expose(rng, scene)
     masks = (scene.parts, scene.voids & scene.parts, scene.cracks & scene.parts & ~scene.voids)
     return Sample(image, *(mask.astype(np.uint8) * 255 for mask in masks))
+
+
+def _varied_picture(rng: Generator, scene: Scene) -> Image:
+    return imaging.draw(rng, scene) if rng.random() < _DRAWN_SHARE else imaging.expose(rng, scene, _VIEWED_SHARE)

@@ -1,68 +1,124 @@
-"""What the network is shown: an endless mix of simulated frames, and a user's own among them."""
+"""What each network is shown: an endless mix of simulated frames, and a user's own among them."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Literal, TypeAlias, get_args
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from accel.shapes import Image, Mask
-from edge.lab.simulator import Kind, simulate
-from edge.lab.training.examples import Example, Sheet, random_crop, sheets_of
-from edge.pipeline.joint_types import Find
+from edge.lab.simulator import simulate
+from edge.lab.simulator.boards.families import GRID_FAMILIES, PAD_FAMILIES, pick, simulate_board
+from edge.lab.simulator.geometry import log_uniform
+from edge.lab.simulator.intensifier import radiograph
+from edge.lab.training.examples import CROP_PX, Example, Sheet, random_crop, sheets_of
+from edge.pipeline.joint_types import BALL, CASTING, PAD, PART, JointType
 
-# The share of each kind of frame under each kind of recipe, its range of sizes, and the weight of its errors.
-# Voids are few on a part, so its errors count more. Some frames come under the wrong recipe, as they do in use.
-_MIX: tuple[tuple[float, Kind, Find, tuple[int, int], float], ...] = (
-    (0.50, "pad", "pads", (150, 280), 1.0),
-    (0.03, "pad", "silhouettes", (130, 240), 1.0),
-    (0.30, "part", "silhouettes", (150, 210), 2.0),
-    (0.13, "ball-grid", "balls", (96, 160), 1.0),
-    (0.04, "ball-grid", "pads", (96, 160), 1.0),
-)
+Subject: TypeAlias = Literal["solder", "casting", "part"]
+"""What one of a model's networks is for."""
+SUBJECTS: tuple[Subject, ...] = get_args(Subject)
+
 # A simulated frame costs as much as learning from three crops. More reuse is faster and less varied.
-_CROPS_PER_FRAME = 12
-# Frames to draw crops from: more spreads a frame's reuse further apart, at 0.5 MB each.
-_POOL_FRAMES, _FIRST_FRAMES = 1500, 24
+_CROPS_PER_FRAME = 8
+# Frames to draw crops from: more spreads a frame's reuse further apart, at 1 MB each.
+_POOL_FRAMES, _FIRST_FRAMES = 1000, 24
 # In fine-tuning, this share stays simulated so that cracks and other products are not forgotten.
 _REHEARSAL_SHARE = 0.15
-_CROPS_PER_OWN_FRAME, _REGIONS_PER_FRAME = 2, 8
+_CROPS_PER_OWN_FRAME, _REGIONS_PER_FRAME = 2, 9
 
 
-def simulated_crops(rng: Generator) -> Iterator[Sheet]:
+def subject_of(joint: JointType) -> Subject:
+    return "solder" if joint.solder else "part" if joint.even else "casting"
+
+
+def simulated_crops(rng: Generator, subject: Subject) -> Iterator[Sheet]:
+    shares, makers = zip(*_MIXES[subject], strict=True)
     pool: deque[list[Sheet]] = deque(maxlen=_POOL_FRAMES)
     while True:
-        if sheets := _simulated_sheets(rng):
+        if sheets := sheets_of(rng, makers[rng.choice(len(makers), p=shares)](rng), _REGIONS_PER_FRAME):
             pool.append(sheets)
         for _ in range(_CROPS_PER_FRAME if len(pool) >= _FIRST_FRAMES else 0):
             yield random_crop(rng, pool[rng.integers(len(pool))])
 
 
 def own_crops(rng: Generator, examples: Sequence[Example]) -> Iterator[Sheet]:
-    """Every example must have a region."""
-    rehearsal = simulated_crops(rng)
+    """The examples are of one joint type."""
+    rehearsal = simulated_crops(rng, subject_of(examples[0].joint))
     while True:
         sheets = sheets_of(rng, examples[int(rng.integers(len(examples)))], _REGIONS_PER_FRAME)
         for _ in range(_CROPS_PER_OWN_FRAME):
-            yield next(rehearsal) if rng.random() < _REHEARSAL_SHARE else random_crop(rng, sheets)
+            yield next(rehearsal) if rng.random() < _REHEARSAL_SHARE or not sheets else random_crop(rng, sheets)
 
 
-def _simulated_sheets(rng: Generator) -> list[Sheet]:
-    _, kind, find, sizes, weight = _MIX[rng.choice(len(_MIX), p=[row[0] for row in _MIX])]
-    sample = simulate(kind, int(rng.integers(1 << 62)), int(rng.integers(*sizes)), varied=True)
-    example = Example(sample.image, _roughly(rng, sample.parts, kind), sample.voids, sample.cracks, find)
-    return sheets_of(rng, example, 4, weight)
-
-
-def _roughly(rng: Generator, parts: Image, kind: Kind) -> Mask:
-    """The regions as a threshold or a hurried hand would give them."""
-    if kind == "pad" and rng.random() < 0.4:
-        turn = cv2.getRotationMatrix2D((len(parts) / 2, len(parts) / 2), rng.normal(0, 1), rng.uniform(0.96, 1.07))
+def _pads(rng: Generator, joint: JointType = PAD, family: str | None = None) -> Example:
+    size = int(rng.integers(150, 290))
+    board = simulate_board(rng, family or pick(rng, PAD_FAMILIES), size, joint_px=size * rng.uniform(0.6, 1))
+    parts = board.parts
+    if rng.random() < 0.4:  # As a hurried hand would give them.
+        turn = cv2.getRotationMatrix2D((size / 2, size / 2), rng.normal(0, 1), rng.uniform(0.96, 1.07))
         turn = turn + np.outer(rng.normal(0, 2, 2), [0, 0, 1])
-        parts = cv2.warpAffine(parts, turn, parts.shape, flags=cv2.INTER_NEAREST)
-    if kind != "ball-grid" and rng.random() < (0.3 if kind == "pad" else 0.06):
-        parts = cv2.morphologyEx(parts, cv2.MORPH_CLOSE, np.ones((41, 41), np.uint8), borderValue=0)
-    grow = int(rng.choice([-2, -1, -1, 0, 0, 0, 0, 1, 1, 2]))
+        parts = np.asarray(cv2.warpAffine(parts, turn, parts.shape, flags=cv2.INTER_NEAREST), np.uint8)
+    parts = _closed(parts) if rng.random() < 0.2 else parts
+    return Example(board.image, _roughly(rng, parts), board.voids, board.cracks, joint)
+
+
+def _domes(rng: Generator) -> Example:
+    """Shown for their thin skirts, so that the middle is black and hides the faintest voids."""
+    example = _pads(rng, family="domes")
+    if not example.parts.any():
+        return example
+    black = np.percentile(example.image[example.parts > 0], rng.uniform(3, 35))
+    image = np.maximum(example.image, example.image.dtype.type(black))
+    return replace(example, image=image, voids=example.voids * (image > black))
+
+
+def _balls(rng: Generator, joint: JointType = BALL) -> Example:
+    diameter_px = log_uniform(rng, 16, 64)
+    board = simulate_board(rng, pick(rng, GRID_FAMILIES), int(70 + 2.6 * diameter_px), joint_px=diameter_px)
+    parts = _roughly(rng, board.parts, 2 if diameter_px > 40 else 1)
+    return Example(board.image, parts, board.voids, board.cracks, joint)
+
+
+def _part(rng: Generator) -> Example:
+    sample = simulate("part", int(rng.integers(1 << 62)), int(rng.integers(144, 220)), varied=True)
+    parts = _closed(sample.parts) if rng.random() < 0.06 else sample.parts
+    return Example(sample.image, _roughly(rng, parts), sample.voids, sample.cracks, PART)
+
+
+def _casting(rng: Generator) -> Example:
+    image, scene = radiograph(rng, CROP_PX, varied=True)
+    voids, cracks, parts = (mask.view(np.uint8) * np.uint8(255) for mask in (scene.voids, scene.cracks, scene.parts))
+    case = rng.random()
+    shown = _unclipped(image) if case < 0.85 else np.full_like(parts, 255)
+    if case < 0.3:
+        shown[cv2.dilate(parts, np.ones((int(rng.integers(1, 12)),) * 2, np.uint8)) == 0] = 0
+    return Example(image, shown, voids, cracks, CASTING)
+
+
+def _unclipped(image: Image) -> Mask:
+    margin = 0.01 * float(np.ptp(image))
+    clipped = ((image <= image.min() + margin) | (image >= image.max() - margin)).view(np.uint8)
+    return np.where(cv2.morphologyEx(clipped, cv2.MORPH_OPEN, np.ones((21, 21), np.uint8)), 0, 255).astype(np.uint8)
+
+
+def _closed(parts: Mask) -> Mask:
+    """With the gaps and holes that a careless outline takes in."""
+    return np.asarray(cv2.morphologyEx(parts, cv2.MORPH_CLOSE, np.ones((41, 41), np.uint8), borderValue=0), np.uint8)
+
+
+def _roughly(rng: Generator, parts: Mask, most_px: int = 2) -> Mask:
+    """The regions as a threshold would give them."""
+    grow = int(rng.choice([-most_px, -1, -1, 0, 0, 0, 0, 1, 1, most_px]))
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * abs(grow) + 1,) * 2)
     return np.asarray(cv2.morphologyEx(parts, cv2.MORPH_DILATE if grow > 0 else cv2.MORPH_ERODE, disc), np.uint8)
+
+
+# The share of each kind of frame. Some come under the wrong recipe, as they do in use.
+_MIXES: dict[Subject, tuple[tuple[float, Callable[[Generator], Example]], ...]] = {
+    "solder": ((0.6, _pads), (0.11, _domes), (0.23, _balls), (0.06, lambda rng: _balls(rng, PAD))),
+    "casting": ((1.0, _casting),),
+    "part": ((0.92, _part), (0.08, lambda rng: _pads(rng, PART))),
+}

@@ -13,8 +13,10 @@ from accel.scorer import INPUT_PLANES
 from edge.lab.training.examples import TARGETS, WEIGHTS, Sheet
 from edge.lab.training.network import Network
 
-# Eight crops still fit the processor's cache; more are slower for each.
-BATCH_CROPS = 8
+# More crops overflow the processor's cache, and are slower for each.
+BATCH_CROPS = 5
+# Over this last share of the steps, batch normalisation uses its running statistics, as the finished model will.
+_SETTLING_SHARE = 0.15
 # The rate rises over the first share of the steps and falls to nothing over the last.
 _WARM_UP_SHARE, _COOL_DOWN_SHARE = 0.02, 0.7
 _MOMENTUM, _WEIGHT_DECAY = 0.95, 0.03
@@ -32,6 +34,7 @@ def fit(network: Network, crops: Iterator[Sheet], steps: int, rate: float) -> It
     for step, batch in enumerate(_batches(crops, steps)):
         done = (step + 0.5) / steps
         step_rate = rate * min(done / _WARM_UP_SHARE, 1, (1 - done) / _COOL_DOWN_SHARE)
+        network.train(done < 1 - _SETTLING_SHARE)
         network.zero_grad()
         loss = _loss(network, batch)
         torch.autograd.backward(loss)

@@ -6,8 +6,8 @@ from torch.nn import functional
 
 from accel.scorer import INPUT_PLANES, OUTPUT_PLANES
 
-# Channels at 1/2, 1/4, 1/8 and 1/16 size. Multiples of 8 fill the runtime's vectors; the first two set the speed.
-_WIDTHS = (16, 24, 40, 64)
+# Channels at 1/2, 1/4, 1/8 and 1/16 size. Multiples of 16 fill the runtime's vectors; the first two set the speed.
+_WIDTHS = (16, 32, 48, 64)
 # Voids and cracks start as rare, which spares the first steps from learning it.
 _STARTING_LOGIT = -3.0
 
@@ -18,7 +18,7 @@ class _Layer(nn.Module):
     def __init__(self, inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> None:
         super().__init__()
         self.conv = nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2, bias=False)
-        self.norm: nn.Module = nn.BatchNorm2d(outputs)
+        self.norm: nn.Module = nn.BatchNorm2d(outputs, momentum=0.02)
 
     def forward(self, features: Tensor) -> Tensor:
         return functional.relu(self.norm(self.conv(features)), inplace=True)

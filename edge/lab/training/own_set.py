@@ -40,7 +40,7 @@ def read_examples(
         if parts.any():
             pictures.append(_picture(path, labelled.image))
             image = labelled.image if recipe.void_polarity == "bright" else ~labelled.image
-            examples.append(Example(image, parts, labelled.voids & parts, cracks, recipe.regions.find))
+            examples.append(Example(image, parts, labelled.voids & parts, cracks, recipe.regions.joint))
         else:
             left_out.append(path)
     if len(examples) < 2:

@@ -34,6 +34,8 @@ from edge.pipeline.stages import Account, Candidates, Located, Thinned
 CLEAR_VOID_SCORE = 0.95
 # Noise lifts up to this share of a usable part over the threshold. More is porosity that no candidate holds.
 MAX_UNEXPLAINED_SHARE = 0.01
+# An outline that is this uncertain follows no edge.
+VAGUE_PX = 2.0
 # Of two pads or parts within this factor in area, one is thin when it has under this share of the other's depth.
 TWIN_AREA, THIN_TWIN = 1.3, 0.6
 
@@ -105,7 +107,9 @@ def _of_areas(
     unsound = {name for doubt in located.doubts if doubt.unsound for name in doubt.regions}
     for index, (box, area_px) in enumerate(zip(located.boxes.tolist(), located.areas.tolist(), strict=True)):
         counted = likelier_than(found[index], 0.5)
-        interior = Interior.of(material, located.shapes[index], tuple(box), area_px, rim_px, counted)
+        interior = Interior.of(
+            material, located.shapes[index], tuple(box), area_px, rim_px, _well_outlined(found[index])
+        )
         if joint.even and not located.proposal.unproven and located.names[index] not in unsound:
             ledger.additions[index] += thin_places(interior, joint, counted)
         if joint.even and located.searched:
@@ -125,6 +129,11 @@ def _of_areas(
         some = "a piece" if len(pieces) == 1 else f"{len(pieces)} pieces"
         message = f"{some} of material may be another {joint.noun}, and went unmeasured; teach or give the regions"
         ledger.doubts.append(Doubt("unexplained_material", message).around(pieces))
+
+
+def _well_outlined(found: Candidates) -> Shapes:
+    """The counted voids that explain their place. One with a vague outline may be a fragment of a wider thin place."""
+    return found.shapes.take(np.flatnonzero((found.scores > 0.5) & (found.uncertainties_px < VAGUE_PX)).tolist())
 
 
 def _smallest_void_px(interior: Interior, located: Located, index: int, joint: JointType) -> float:

@@ -12,7 +12,7 @@ from edge.pipeline.recipe.keys import Recipe
 from edge.pipeline.recipe.shapes import SHAPE_TAGS
 from edge.pipeline.recipe.tables import faults_text
 
-BUILT_IN = ("part", "ball-grid", "pad", "any-void")
+BUILT_IN = ("part", "ball-grid", "pad", "any-void", "casting")
 MAX_RECIPE_BYTES = 1_000_000
 
 

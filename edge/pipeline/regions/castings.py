@@ -1,13 +1,83 @@
-"""Finds a casting, which may fill the frame and vary in thickness."""
+"""Finds a casting, which may fill the frame and vary in thickness.
 
+No level tells a thin wall from the air, so the casting is the whole picture less what is surely not part of it: the
+outside of a round field, what is clipped to white or black, and air that is flat and empty.
+"""
+
+from typing import TypeAlias
+
+import cv2
 import numpy as np
+from numpy.typing import NDArray
 
-from accel.labelling import label_mask
+from accel.labelling import runs_above
+from accel.shapes import Shapes, read_only
+from edge.pipeline.measurement import Doubt
 from edge.pipeline.picture import Picture
 from edge.pipeline.recipe import Regions
 from edge.pipeline.stages import Proposal
 
+Cells: TypeAlias = NDArray[np.bool_]
+Levels: TypeAlias = NDArray[np.float32]
+"""The means of square cells, from 0 at the picture's lowest level to 1 at its highest."""
+
+# The shorter side is cut into at least this many cells. More follow an outline closely, and average less noise.
+CELLS = 128
+# Nothing narrower than this many cells is left out: a pore can burn out too.
+NARROWEST_CELLS = 11
+# A cell this near to the lowest or highest level is clipped, since noise alone spreads further.
+CLIPPED_SHARE = 0.003
+# Air is within this share of the contrast of the bright class's mean. It ends at a silhouette, so few cells are paler
+# than material and darker than air.
+AIR_SHARE, MAX_BETWEEN_SHARE = 0.25, 0.08
+# A spot this many spreads above the rest of the air makes it a thin wall. Lower takes more air for a wall.
+SPOT_SIGMAS = 5.5
+# With less of the part than this above black, the exposure was for something else.
+MIN_SHOWN_SHARE = 0.2
+
 
 def find_casting(picture: Picture, _: Regions) -> Proposal:
-    """A thin wall can be as bright as the air, so the whole picture is measured."""
-    return Proposal(label_mask(np.ones(picture.pixels.shape, np.uint8)))
+    """One region, which may be in several pieces."""
+    height, width = picture.pixels.shape
+    cell_px, span = max(min(height, width) // CELLS, 1), picture.high - picture.low
+    size = width // cell_px, height // cell_px
+    cells = picture.pixels[: size[1] * cell_px, : size[0] * cell_px].astype(np.float32)
+    levels = np.asarray((cv2.resize(cells, size, interpolation=cv2.INTER_AREA) - picture.low) / span, np.float32)
+    field = np.ones(levels.shape, bool)
+    if picture.outside is not None:
+        field = cv2.resize(picture.outside, size, interpolation=cv2.INTER_NEAREST) == 0
+    air = _air(levels, field, (picture.air - picture.low) / span, picture.contrast / span)
+    part = field & ~air & ~_wide(levels > 1 - CLIPPED_SHARE)
+    shown = part & ~_wide(levels < CLIPPED_SHARE)
+    if not shown.any():
+        return Proposal()
+    smooth = cv2.resize(shown.view(np.uint8) * np.uint8(255), None, fx=cell_px, fy=cell_px)
+    whole = cv2.copyMakeBorder(smooth, 0, height % cell_px, 0, width % cell_px, cv2.BORDER_REPLICATE)
+    region = Shapes.of([runs_above(read_only(whole), 127)])
+    if shown.sum() < MIN_SHOWN_SHARE * part.sum():
+        return Proposal(region, doubts=(Doubt("underexposed", "most of the part is black, so its pores cannot show"),))
+    return Proposal(region)
+
+
+def _wide(cells: Cells) -> Cells:
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (NARROWEST_CELLS, NARROWEST_CELLS))
+    return np.asarray(cv2.morphologyEx(cells.view(np.uint8), cv2.MORPH_OPEN, disc) != 0)
+
+
+def _air(levels: Levels, field: Cells, air: float, contrast: float) -> Cells:
+    """The wide, bright pieces that show no spot, in a picture of two clear classes."""
+    bright = levels > air - AIR_SHARE * contrast
+    clear = _wide(bright)
+    if np.count_nonzero(field & ~bright & (levels > air - contrast / 2)) > MAX_BETWEEN_SHARE * clear.sum():
+        return np.zeros_like(field)
+    square = np.ones((NARROWEST_CELLS, NARROWEST_CELLS), np.uint8)
+    spots = cv2.morphologyEx(cv2.GaussianBlur(levels, (5, 5), 1), cv2.MORPH_TOPHAT, square)
+    inner = cv2.erode(clear.view(np.uint8), square) != 0
+    if not inner.any():
+        return np.zeros_like(field)
+    usual = float(np.median(spots[inner]))
+    spread = max(1.4826 * float(np.median(np.abs(spots[inner] - usual))), CLIPPED_SHARE / 4)
+    count, pieces = cv2.connectedComponents(bright.view(np.uint8))
+    empty = np.bincount(pieces[inner], minlength=count) > 0
+    empty[pieces[inner & (spots > usual + SPOT_SIGMAS * spread)]] = False
+    return np.asarray(empty[pieces.astype(np.intp)])

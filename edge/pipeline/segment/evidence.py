@@ -17,7 +17,7 @@ COARSER = 0.75
 
 @brief_kernel
 def weigh(
-    evidence: Floats, least_noise: float, most_noise: float, sharp_flank_px: float, solder: bool
+    evidence: Floats, least_noise: float, most_noise: float, sharp_flank_px: float, prior: float, thin_penalty: float
 ) -> tuple[Floats, Floats, Floats, int, int]:
     """Return each outline's score, uncertainty in px and sort key, and how many are likely and worth listing.
 
@@ -28,7 +28,10 @@ def weigh(
     for i in range(len(evidence)):
         row = evidence[i]
         noise = max(min(row[NOISE], most_noise), least_noise)
-        scores[i], uncertainties[i] = _score(row, noise, solder), _uncertainty_px(row, noise, sharp_flank_px)
+        scores[i], uncertainties[i] = (
+            _score(row, noise, prior, thin_penalty),
+            _uncertainty_px(row, noise, sharp_flank_px),
+        )
         edge = row[HULL] * max(row[STEP] + row[WEAK_STEP], 0) * COARSER ** row[SHIFT]
         places[i] = -scores[i] * (1 + edge * (scores[i] > 0.5))
         likely, worthy = likely + (scores[i] > 0.5), worthy + (scores[i] >= MIN_SCORE)
@@ -36,14 +39,14 @@ def weigh(
 
 
 @kernel
-def _score(row: Floats, noise: float, solder: bool) -> float:
+def _score(row: Floats, noise: float, prior: float, thin_penalty: float) -> float:
     """A void has a long, clear edge all round, is compact, and ends there. Texture is ragged and fades on outwards.
 
     The weights are log-odds, rounded from a logistic fit to candidates on simulated and real images.
     """
     step = max(row[STEP], 1.0)
     odds = (
-        -9.4
+        prior
         + 1.7 * _within(np.log2(step / noise), -1.0, 3.0)
         + 1.25 * _within(np.log2(row[HULL]), 3.0, 6.5)
         + 4.2 * _within(row[WEAK_STEP] / step, 0.0, 1.0)
@@ -53,8 +56,7 @@ def _score(row: Floats, noise: float, solder: bool) -> float:
     )
     # A wedge between two ribs has a fine edge on two sides and none on the third.
     odds -= 3.0 * _within(1 - 4 * row[WEAK_STEP] / step, 0.0, 1.0)
-    # Surface tension rounds a solder void, so a thin shape is the gap between two dark things. In a part it is a crack.
-    odds -= (3.7 if solder else 0.7) * _within(np.log2(row[HULL] ** 2 / (20 * row[AREA])), 0.0, 2.0)
+    odds -= thin_penalty * _within(np.log2(row[HULL] ** 2 / (20 * row[AREA])), 0.0, 2.0)
     return float(1 / (1 + np.exp(-odds)))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from accel.contrast import border_distances, core_of
 from accel.shapes import Shapes
 from accel.statistics import Statistics
+from edge.pipeline.joint_types import JointType
 from edge.pipeline.measurement import Candidate, Site
 from edge.pipeline.picture import Picture
 from edge.pipeline.recipe import Recipe
@@ -26,14 +27,22 @@ MIN_CHANNEL_INSET = 0.08
 _CUT_OUT: tuple[Kind, ...] = ("cut_out",)
 
 
-def sites_of(picture: Picture, located: Located, smallest_voids_px: list[float]) -> list[Site]:
+def sites_of(picture: Picture, located: Located, joint: JointType, smallest_voids_px: list[float]) -> list[Site]:
     """`smallest_voids_px` is empty where they are not known."""
     height, width = picture.pixels.shape
     cut = ((located.boxes[:, :2] == 0) | (located.boxes[:, 2:] == (width, height))).any(axis=1).tolist()
     boxes, areas = (located.boxes + 2 * picture.origin).tolist(), located.areas.tolist()
     smallest = {at: round(10 * diameter_px) / 10 for at, diameter_px in enumerate(smallest_voids_px)}
+    doubt = joint.area_uncertainty if located.searched else 0.0
     return [
-        Site(name, tuple(boxes[at]), areas[at], smallest_void_px=smallest.get(at), cut_by_frame=cut[at])
+        Site(
+            name,
+            tuple(boxes[at]),
+            areas[at],
+            area_uncertainty_px=doubt * areas[at],
+            smallest_void_px=smallest.get(at),
+            cut_by_frame=cut[at],
+        )
         for at, name in enumerate(located.names)
     ]
 

@@ -30,7 +30,7 @@ def test_seed_fixes_the_frame(kind, varied):
     assert not np.array_equal(first, other)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ["part", "ball-grid", "pad"])
 def test_air_is_brighter_than_voids_and_voids_than_the_material_beside_them(kind):
     sample = simulate(kind, 0)
     beside = cv2.dilate(sample.voids, np.ones((5, 5), np.uint8)) & ~sample.voids & sample.parts

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from accel.scorer import INPUT_PLANES, OUTPUT_PLANES, SIZE_STEP, Scorer
 from accel.shapes import Box
-from edge.pipeline.segment.focus import CUT_PX, widened
-from edge.pipeline.segment.planes import View
+from edge.pipeline.segment.channels import View
+from edge.pipeline.segment.regions_of_interest import CUT_PX, widened
 
 POSSIBLE, LIKELY = 64, 128
 """The lowest map values that are listed as doubtful, and that mean more likely than not."""
@@ -29,18 +29,17 @@ Pair = NDArray[np.uint8]
 """(2, height, width): void and crack, from 0 to 255."""
 
 
-class Look(NamedTuple):
-    """A view, whether the model sees it turned half a circle, and the windows to see if not all of it."""
+class Pass(NamedTuple):
+    """A view, and the windows to see if not all of it."""
 
     view: View
-    turned: bool = False
     windows: list[Box] | None = None
 
 
-def run_looks(scorer: Scorer, looks: list[Look]) -> list[Pair]:
+def run_passes(scorer: Scorer, passes: list[Pass]) -> list[Pair]:
     answers: dict[int, Pair] = {}
     same_size: dict[tuple[int, ...], list[int]] = defaultdict(list)
-    for index, (view, _, windows) in enumerate(looks):
+    for index, (view, windows) in enumerate(passes):
         padded = _padded(view.inside.shape)
         if windows is not None:
             answers[index] = _run_windows(scorer, view, windows)
@@ -49,11 +48,9 @@ def run_looks(scorer: Scorer, looks: list[Look]) -> list[Pair]:
         else:
             same_size[padded].append(index)
     for indices in same_size.values():
-        steps = [-1 if looks[index].turned else 1 for index in indices]
-        batch = [looks[index].view.planes()[:, ::step, ::step] for index, step in zip(indices, steps, strict=True)]
-        for index, step, answer in zip(indices, steps, _run_batch(scorer, batch), strict=True):
-            answers[index] = answer[:, ::step, ::step]
-    return [answers[index] for index in range(len(looks))]
+        batch = [passes[index].view.channels() for index in indices]
+        answers.update(zip(indices, _run_batch(scorer, batch), strict=True))
+    return [answers[index] for index in range(len(passes))]
 
 
 def _run_windows(scorer: Scorer, view: View, windows: list[Box]) -> Pair:
@@ -88,7 +85,7 @@ def _run_boxes(scorer: Scorer, view: View, boxes: list[Box]) -> Iterator[tuple[B
             if prod(_padded(shape)) > _TILE_PX**2:
                 yield from ((box, _run_tiles(scorer, view, box)) for box in batch)
             else:
-                yield from zip(batch, _run_batch(scorer, [view.planes_in(box) for box in batch]), strict=True)
+                yield from zip(batch, _run_batch(scorer, [view.channels(box) for box in batch]), strict=True)
 
 
 def _run_tiles(scorer: Scorer, view: View, box: Box) -> Pair:
@@ -98,7 +95,7 @@ def _run_tiles(scorer: Scorer, view: View, box: Box) -> Pair:
     for y, x in product(range(y0, y1, core), range(x0, x1, core)):
         if view.inside[y : y + core, x : x + core].any():
             top, left = max(y - _HALO_PX, y0), max(x - _HALO_PX, x0)
-            planes = view.planes_in((left, top, min(x + core + _HALO_PX, x1), min(y + core + _HALO_PX, y1)))
+            planes = view.channels((left, top, min(x + core + _HALO_PX, x1), min(y + core + _HALO_PX, y1)))
             (tile,) = _run_batch(scorer, [planes])
             answer[:, y - y0 :, x - x0 :][:, :core, :core] = tile[:, y - top :, x - left :][:, :core, :core]
     return answer

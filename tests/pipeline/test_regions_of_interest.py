@@ -9,10 +9,10 @@ from edge.lab.simulator import simulate
 from edge.pipeline.image.pixels import as_frame
 from edge.pipeline.joint_types import PART
 from edge.pipeline.models import SHIPPED_MODEL
-from edge.pipeline.segment.focus import CUT_PX, widened, windows_of
-from edge.pipeline.segment.looks import LIKELY, Look, run_looks
-from edge.pipeline.segment.planes import view_of
+from edge.pipeline.segment.inference import LIKELY, Pass, run_passes
+from edge.pipeline.segment.regions_of_interest import CUT_PX, widened, windows_of
 from tests.pipeline.drawing import counted, disc, shot
+from tests.pipeline.views import flat_material, whole_view
 
 SHAPE = (240, 240)
 ALL = np.full(SHAPE, 255, np.uint8)
@@ -55,8 +55,8 @@ def test_widened_window_holds_the_old_one_and_stays_in_the_box(size, length, sta
 
 def test_window_that_cuts_a_void_is_widened():
     void = disc(SHAPE, 120, 120, 22)
-    view = view_of(shot(SHADED + 50 * void, 1, 3), ALL, 1, PART)
-    ((voids, _),) = run_looks(load_scorer(SHIPPED_MODEL, "cpu"), [Look(view, windows=[(80, 88, 128, 152)])])
+    view = whole_view(flat_material(shot(SHADED + 50 * void, 1, 3)), ALL, 1, PART)
+    ((voids, _),) = run_passes(load_scorer(SHIPPED_MODEL, "cpu"), [Pass(view, windows=[(80, 88, 128, 152)])])
     assert ((voids >= LIKELY) != void).sum() < 0.08 * void.sum()
 
 

@@ -24,7 +24,7 @@ _TEXTURED_SHARE = 0.42
 _WORTHWHILE_SHARE = 0.8
 
 
-class Focus(NamedTuple):
+class Interest(NamedTuple):
     """The frame's lowest and highest level, and for each region the boxes that must be seen whatever they hold."""
 
     levels: tuple[int, int]

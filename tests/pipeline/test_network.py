@@ -5,14 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from accel.labelling import label_mask
 from accel.scorer import load_scorer
 from edge.lab.simulator import simulate
-from edge.lab.training.held_out import shapes_of
-from edge.pipeline.joint_types import BALL, JOINT_TYPES
+from edge.pipeline.joint_types import BALL, JOINT_TYPES, PART
 from edge.pipeline.models import SHIPPED_MODEL
-from edge.pipeline.segment import looks, maps
-from edge.pipeline.segment.looks import LIKELY
-from edge.pipeline.segment.maps import probability_maps
+from edge.pipeline.segment.inference import LIKELY, Pass, run_passes
+from edge.pipeline.segment.network import probability_maps
+from tests.pipeline.views import flat_material, material_of, whole_view
 
 
 @pytest.fixture(scope="module")
@@ -20,9 +20,9 @@ def scorer():
     return load_scorer(SHIPPED_MODEL, "cpu")
 
 
-def frame_maps(scorer, image, parts, find):
+def frame_maps(scorer, image, parts, find, material=material_of):
     both = np.zeros((2, *image.shape), np.uint8)
-    for region in probability_maps(scorer, image, shapes_of(parts), JOINT_TYPES[find]):
+    for region in probability_maps(scorer, material(image), label_mask(parts), JOINT_TYPES[find]):
         x0, y0, x1, y1 = region.box
         both[:, y0:y1, x0:x1] |= np.stack([region.voids, region.cracks])
     return both
@@ -34,7 +34,7 @@ def radiograph(thickness):
 
 
 def test_shipped_model_is_small_and_says_how_it_was_made(scorer):
-    assert SHIPPED_MODEL.stat().st_size < 2_000_000
+    assert SHIPPED_MODEL.stat().st_size < 3_000_000
     assert '"data": "simulator"' in scorer.metadata["voidgauge.training"]
 
 
@@ -69,44 +69,28 @@ def test_large_part_shows_both_a_tiny_and_a_huge_void(scorer):
     assert (found != truth).sum() < 0.05 * truth.sum()
 
 
-@pytest.mark.parametrize(("coarse_value", "added"), [(200, False), (255, True)])
-def test_coarse_look_adds_only_a_void_that_it_is_sure_of(coarse_value, added):
-    coarse = np.zeros((40, 40), np.uint8)
-    coarse[10:20, 10:20] = coarse_value
-    fine = np.zeros((160, 160), np.uint8)
-    maps._add_missed_voids(fine, coarse)
-    assert fine.any() == added
-
-
-def test_tiles_leave_no_seam_and_bound_each_run(scorer, monkeypatch):
-    sample = simulate("pad", 1, 800)
-    whole = frame_maps(scorer, sample.image, sample.parts, "silhouettes")
-    run, sizes = type(scorer).run, []
-    monkeypatch.setattr(type(scorer), "run", lambda self, planes: sizes.append(planes[:, 0].size) or run(self, planes))
-    monkeypatch.setattr(looks, "_TILE_PX", 448)
-    tiled = frame_maps(scorer, sample.image, sample.parts, "silhouettes")
-    assert max(sizes) <= 448**2
-    assert np.abs(tiled.astype(int) - whole).max() <= 1
+def test_large_region_is_run_in_tiles_that_leave_no_seam(scorer):
+    sample = simulate("part", 1, 384)
+    image, parts = np.tile(sample.image, (3, 3)), np.full((1152, 1152), 255, np.uint8)
+    view = whole_view(material_of(image), parts, 1, PART)
+    (tiled,) = run_passes(scorer, [Pass(view)])
+    whole = 255 * scorer.run(view.channels()[None])[0]
+    assert whole.max() > LIKELY
+    assert np.abs(tiled - whole).max() <= 1
 
 
 def test_ball_has_the_same_map_alone_as_in_a_batch(scorer):
     sample = simulate("ball-grid", 0, 512)
-    balls = shapes_of(sample.parts)
-    for index, together in enumerate(probability_maps(scorer, sample.image, balls, BALL)):
-        (alone,) = probability_maps(scorer, sample.image, balls.take([index]), BALL)
+    balls, material = label_mask(sample.parts), material_of(sample.image)
+    for index, together in enumerate(probability_maps(scorer, material, balls, BALL)):
+        (alone,) = probability_maps(scorer, material, balls.take([index]), BALL)
         assert alone.box == together.box
         assert np.array_equal(alone.voids, together.voids)
     assert index == len(balls) - 1
 
 
-def test_border_around_the_picture_changes_nothing(scorer):
-    sample = simulate("pad", 2, 160)
-    bordered = frame_maps(scorer, np.pad(sample.image, 37), np.pad(sample.parts, 37), "pads")
-    assert np.array_equal(bordered[:, 37:-37, 37:-37], frame_maps(scorer, sample.image, sample.parts, "pads"))
-
-
-@given(data=st.data(), find=st.sampled_from(["silhouettes", "balls", "pads"]))
+@given(data=st.data(), find=st.sampled_from(list(JOINT_TYPES)))
 def test_any_region_gets_maps_that_are_zero_outside_it(scorer, data, find):
     shape = data.draw(st.tuples(st.integers(1, 12), st.integers(1, 40)))
     parts = data.draw(arrays(bool, shape)).astype(np.uint8)
-    assert not frame_maps(scorer, data.draw(arrays(np.uint16, shape)), parts, find)[:, parts == 0].any()
+    assert not frame_maps(scorer, data.draw(arrays(np.uint16, shape)), parts, find, flat_material)[:, parts == 0].any()

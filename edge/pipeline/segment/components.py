@@ -1,4 +1,4 @@
-"""Reads a model's probability maps as pieces, and pairs them with other shapes."""
+"""Reads a model's probability maps as connected components, and pairs them with other shapes."""
 
 import math
 from typing import NamedTuple
@@ -11,38 +11,38 @@ from accel.labelling import label, runs_above
 from accel.overlap import overlaps
 from accel.shapes import Image, Shapes
 from accel.statistics import statistics
-from edge.pipeline.segment.looks import LIKELY
+from edge.pipeline.segment.inference import LIKELY
 
 
-class Pieces(NamedTuple):
+class Components(NamedTuple):
     shapes: Shapes
     boxes: NDArray[np.int64]
     areas: list[int]
     perimeters: list[float]
 
     @staticmethod
-    def of(shapes: Shapes) -> "Pieces":
+    def of(shapes: Shapes) -> "Components":
         if not len(shapes):
-            return Pieces(shapes, np.empty((0, 4), np.int64), [], [])
+            return Components(shapes, np.empty((0, 4), np.int64), [], [])
         stats = statistics(shapes)
-        return Pieces(shapes, stats.boxes, stats.areas.tolist(), (stats.crossings * (math.pi / 4)).tolist())
+        return Components(shapes, stats.boxes, stats.areas.tolist(), (stats.crossings * (math.pi / 4)).tolist())
 
     @staticmethod
-    def above(probabilities: Image, level: int) -> "Pieces":
+    def above(probabilities: Image, level: int) -> "Components":
         """The connected pieces at or above `level`."""
-        return Pieces.of(label(runs_above(probabilities, level - 1), connectivity=8))
+        return Components.of(label(runs_above(probabilities, level - 1), connectivity=8))
 
     def chances(self, probabilities: Image) -> tuple[list[float], list[float]]:
         """For each piece, from 0 to 1: the mean of the map over it, and the mean of the better part of that."""
         means, tops = mean_levels(probabilities, self.shapes.runs, self.shapes.starts)
         return (means / 255).tolist(), (tops / 255).tolist()
 
-    def shared_with(self, others: "Pieces") -> list[list[int]]:
+    def shared_with(self, others: "Components") -> list[list[int]]:
         """Rows of piece, other and the pixels that they share."""
         rows: list[list[int]] = overlaps(self.shapes, self.boxes, others.shapes, others.boxes).tolist()
         return rows
 
-    def partners_in(self, others: "Pieces") -> tuple[dict[int, tuple[int, int]], list[int]]:
+    def partners_in(self, others: "Components") -> tuple[dict[int, tuple[int, int]], list[int]]:
         """For each piece the other that shares most with it, and how much; and each other's covered pixels."""
         partners: dict[int, tuple[int, int]] = {}
         covered = [0] * len(others.areas)
@@ -53,9 +53,9 @@ class Pieces(NamedTuple):
         return partners, covered
 
 
-def void_pieces(voids: Image, possible: Pieces) -> tuple[Pieces, list[float]]:
+def void_components(voids: Image, possible: Components) -> tuple[Components, list[float]]:
     """The likely voids and then the merely possible ones, each with the width in px of the doubt around it."""
-    likely = Pieces.above(voids, LIKELY)
+    likely = Components.above(voids, LIKELY)
     pairs = likely.shared_with(possible)
     fringes, rims = list(possible.areas), [0.0] * len(possible.areas)
     for piece, around, shared in pairs:
@@ -63,4 +63,4 @@ def void_pieces(voids: Image, possible: Pieces) -> tuple[Pieces, list[float]]:
         rims[around] += likely.perimeters[piece]
     faint = [index for index, rim in enumerate(rims) if not rim]
     doubts_px = [fringes[around] / rims[around] for _, around, _ in pairs] + [0.5] * len(faint)
-    return Pieces.of(Shapes.joined([likely.shapes, possible.shapes.take(faint)])) if faint else likely, doubts_px
+    return Components.of(Shapes.joined([likely.shapes, possible.shapes.take(faint)])) if faint else likely, doubts_px

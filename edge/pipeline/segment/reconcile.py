@@ -1,0 +1,167 @@
+"""The network decides what is a void. The classical path gauges edges and raises doubt. Scores are never mixed."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from accel.overlap import MAX_OUTLINES, MIN_PIECE_PX, merge_outlines
+from accel.shapes import Image, Runs, Shapes, read_only
+from edge.pipeline.joint_types import JointType
+from edge.pipeline.measurement import Kind
+from edge.pipeline.recipe import Recipe
+from edge.pipeline.segment.components import Components, void_components
+from edge.pipeline.segment.evidence import MIN_SCORE
+from edge.pipeline.segment.inference import LIKELY, POSSIBLE
+from edge.pipeline.segment.network import RegionMaps
+from edge.pipeline.segment.searches import MAX_SEEDS
+from edge.pipeline.stages import Candidates
+
+# A classical candidate above this score is not cleared by the network's silence.
+SURE = 0.97
+# It then gets this score: too low to be counted, and too high to be left out of the interval.
+DISPUTED = 0.3
+# Above this an outline is so deep, closed and compact that it gauges the whole of a void that the network sees part of.
+PLAIN = 0.995
+# An outline this certain has no blur or noise to speak of, so the network's cannot be better.
+EXACT_PX = 0.17
+# A spot that is shrunk to less than this area is lost on the network, which then has no say on it.
+RESOLVED_PX = 6
+# Squared outline over area, against a disc's. A shorter shape is not explained by a crack that crosses it.
+CRACK_OUTLINE = 1.9
+
+
+class _Blob(NamedTuple):
+    """Where blobs overlap, the lowest `precedence` stands. Without a `kind`, its shape decides what it is."""
+
+    runs: Runs
+    score: float
+    uncertainty_px: float
+    precedence: int
+    kind: Kind | None = None
+
+
+class _Outline(NamedTuple):
+    """A classical candidate. A `fixed` one stands for any void of the network's that it matches, and a
+    `plain` one for any that it holds."""
+
+    runs: Runs
+    score: float
+    uncertainty_px: float
+    area: int
+    perimeter: float
+    fixed: bool
+    plain: bool
+
+    @property
+    def long(self) -> bool:
+        return self.perimeter**2 > CRACK_OUTLINE * 4 * math.pi * self.area
+
+
+def reconcile(found: Candidates, maps: RegionMaps, recipe: Recipe) -> Candidates:
+    """One region's candidates, from the classical ones and the network's maps."""
+    (x0, y0, _, _), voids, cracks = maps.box, read_only(maps.voids), read_only(maps.cracks)
+    possible, cracked = Components.above(voids, POSSIBLE), Components.above(cracks, LIKELY)
+    if not (len(found.shapes) or possible.areas or cracked.areas):
+        return found
+    if len(possible.areas) + len(cracked.areas) > MAX_SEEDS:
+        return replace(found, overflowed=True)
+    joint, classical = recipe.regions.joint, Components.of(found.shapes.moved(-x0, -y0))
+    outlines = _outlines(classical, found, recipe)
+    crack_blobs, in_cracks = _cracks(cracks, cracked, classical, outlines)
+    blobs, accounted = _voids(voids, possible, classical, outlines, in_cracks, joint)
+    if others := sorted(set(range(len(outlines))) - accounted - in_cracks):
+        chances = classical.chances(voids)[0]
+        blobs += [_unconfirmed(outlines[index], chances[index], maps.scale, joint) for index in others]
+    blobs.sort(key=lambda blob: (blob.score <= 0.5, blob.precedence, -blob.score))
+    order, likely = np.arange(min(len(blobs), MAX_OUTLINES)), sum(blob.score > 0.5 for blob in blobs)
+    shapes, sources = merge_outlines(Shapes.of([blob.runs for blob in blobs]), order, likely, *voids.shape)
+    kept = [blobs[source] for source in sources.tolist()] + crack_blobs
+    return Candidates(
+        Shapes.joined([shapes, Shapes.of([blob.runs for blob in crack_blobs])]).moved(x0, y0),
+        np.array([blob.score for blob in kept]),
+        np.array([joint.outline_factor * blob.uncertainty_px for blob in kept]),
+        found.overflowed,
+        tuple(blob.kind for blob in kept),
+    )
+
+
+def _outlines(classical: Components, found: Candidates, recipe: Recipe) -> list[_Outline]:
+    outlines = []
+    for index, (score, doubt_px) in enumerate(zip(found.scores.tolist(), found.uncertainties_px.tolist(), strict=True)):
+        exact = score > SURE and doubt_px < EXACT_PX
+        # On a pad, lettering and the gaps between other things join up with a void, and only the network knows.
+        plain = score > PLAIN and (exact or not recipe.regions.joint.lettered)
+        sizes, fixed = (classical.areas[index], classical.perimeters[index]), exact or recipe.voids.edge != "auto"
+        outlines.append(_Outline(classical.shapes[index], score, doubt_px, *sizes, fixed, plain))
+    return outlines
+
+
+def _cracks(
+    cracks: Image, cracked: Components, classical: Components, outlines: list[_Outline]
+) -> tuple[list[_Blob], set[int]]:
+    """The cracks that the network sees, and which outlines are long and lie along them."""
+    if not cracked.areas:
+        return [], set()
+    covered = cracked.partners_in(classical)[1]
+    blobs = [
+        _Blob(cracked.shapes[index], chance, 0.5, 0, "crack")
+        for index, chance in enumerate(cracked.chances(cracks)[1])
+        if cracked.areas[index] >= 3 * MIN_PIECE_PX
+    ]
+    return blobs, {index for index, one in enumerate(outlines) if one.long and 4 * covered[index] > one.area}
+
+
+def _voids(
+    voids: Image,
+    possible: Components,
+    classical: Components,
+    outlines: list[_Outline],
+    in_cracks: set[int],
+    joint: JointType,
+) -> tuple[list[_Blob], set[int]]:
+    """The voids that the network sees, and which outlines they account for."""
+    seen, fringes_px = void_components(voids, possible)
+    partners, covered = seen.partners_in(classical)
+    blobs, accounted = [], set()
+    for index, chance in enumerate(seen.chances(voids)[1]):
+        area, perimeter, (partner, shared) = seen.areas[index], seen.perimeters[index], partners.get(index, (-1, 0))
+        if area < MIN_PIECE_PX:
+            continue
+        blob = _Blob(seen.shapes[index], chance, math.hypot(joint.model_uncertainty_px, fringes_px[index]), 1, "void")
+        if shared:
+            outline = outlines[partner]
+            if partner in in_cracks and area / perimeter < 1.2 * outline.area / outline.perimeter:
+                continue  # A stretch of a crack that is no wider than the rest is more of the crack.
+            if 4 * shared > area and outline.long:
+                blob = blob._replace(kind=None)
+            if (4 * shared > area and outline.score > SURE and chance > 0.5) or 2 * covered[partner] > outline.area:
+                accounted.add(partner)
+                blob = _gauged(blob, area, perimeter, outline, shared, covered[partner], joint.agreement_px)
+        blobs.append(blob)
+    return blobs, accounted
+
+
+def _gauged(
+    blob: _Blob, area: int, perimeter: float, outline: _Outline, shared: int, covered: int, agreement_px: float
+) -> _Blob:
+    """A void of the network's, with the better of two outlines. They share `shared` px, of `covered` by all voids."""
+    sure, apart_px = outline.score > SURE, abs(area - outline.area) / perimeter
+    same = outline.score > 0.5 and 2 * shared > area and 2 * covered > outline.area
+    if (same and outline.fixed) or (outline.plain and not outline.long and covered < outline.area):
+        return _Blob(outline.runs, blob.score, outline.uncertainty_px, 0)
+    if same and apart_px < (agreement_px if sure else agreement_px / 2):
+        return _Blob(outline.runs, blob.score, max(outline.uncertainty_px, 0.4 * apart_px), 0)
+    # The high end of the interval takes in what the classical path is sure of and the network left out.
+    missed_px = (outline.area - covered) * shared / covered / (2 * math.sqrt(math.pi * area)) if sure else 0
+    return blob._replace(uncertainty_px=max(blob.uncertainty_px, missed_px))
+
+
+def _unconfirmed(outline: _Outline, chance: float, scale: float, joint: JointType) -> _Blob:
+    """An outline that no void accounts for stays on record, with what the network makes of its pixels."""
+    if joint.side_px and scale < 1 and outline.area * scale**2 < RESOLVED_PX:
+        return _Blob(outline.runs, outline.score, outline.uncertainty_px, 2)
+    if outline.score > SURE:
+        return _Blob(outline.runs, DISPUTED, outline.uncertainty_px, 0)
+    return _Blob(outline.runs, max(min(chance, DISPUTED), MIN_SCORE), outline.uncertainty_px, 2)

@@ -1,0 +1,84 @@
+"""How a network's maps and the classical candidates are reconciled. Both are drawn, so no weights are involved."""
+
+import math
+
+import numpy as np
+import pytest
+
+from accel.labelling import label_mask
+from accel.statistics import extents
+from edge.pipeline.recipe import load_recipe, parse_recipe
+from edge.pipeline.segment.network import RegionMaps
+from edge.pipeline.segment.reconcile import reconcile
+from edge.pipeline.stages import Candidates
+from tests.pipeline.drawing import disc
+
+SHAPE = (160, 160)
+VOID, NOTHING = disc(SHAPE, 60, 60, 12), np.zeros(SHAPE, bool)
+PART = load_recipe("part")
+
+
+def reconciled(voids, outlined=VOID, score=0.99, uncertainty_px=0.3, cracks=NOTHING, recipe=PART, scale=1.0):
+    """Rows of area, score, uncertainty and kind."""
+    shapes = label_mask(outlined)
+    classical = Candidates(shapes, np.full(len(shapes), score), np.full(len(shapes), uncertainty_px))
+    maps = RegionMaps((0, 0, 160, 160), *(np.rint(255.0 * one).astype(np.uint8) for one in (voids, cracks)), scale)
+    found = reconcile(classical, maps, recipe)
+    return list(zip(extents(found.shapes)[0].tolist(), found.scores, found.uncertainties_px, found.kinds, strict=True))
+
+
+@pytest.mark.parametrize("classical_score", [0.05, 0.6, 0.9999])
+@pytest.mark.parametrize("chance", [0.4, 0.6, 1.0])
+def test_score_is_the_networks_whatever_the_classical_path_thinks(chance, classical_score):
+    ((_, score, _, _),) = reconciled(chance * VOID, score=classical_score)
+    assert score == pytest.approx(chance, abs=0.003)
+
+
+def test_network_adds_a_void_that_the_classical_path_missed():
+    hidden = disc(SHAPE, 120, 120, 8)
+    assert [row[:2] for row in reconciled(VOID | hidden)] == [(VOID.sum(), 1), (hidden.sum(), 1)]
+
+
+def test_classical_outline_stands_where_the_two_agree():
+    assert reconciled(disc(SHAPE, 60, 60, 12.4))[0][0] == VOID.sum()
+
+
+def test_networks_outline_stands_where_they_differ_unless_the_edge_is_exact_or_set_by_the_recipe():
+    wider = disc(SHAPE, 60, 60, 14)
+    flat = parse_recipe('format = 1\nvoids.edge = "flat"\nlimits.void_ratio_pct = 5', "test")
+    assert reconciled(wider)[0][0] == wider.sum()
+    assert reconciled(wider, uncertainty_px=0.1)[0][0] == reconciled(wider, recipe=flat)[0][0] == VOID.sum()
+
+
+@pytest.mark.parametrize("radius", [-1, 3, 9], ids=["nothing", "a speck", "too little"])
+def test_what_the_classical_path_is_sure_of_stays_within_the_interval(radius):
+    rows = reconciled(disc(SHAPE, 60, 60, radius))
+    most_px = sum(area + 2 * math.sqrt(math.pi * area) * doubt for area, score, doubt, _ in rows if score > 0.2)
+    assert most_px >= 0.99 * VOID.sum()
+    assert sum(area for area, score, _, _ in rows if score > 0.5) < 0.6 * VOID.sum()
+
+
+def test_plain_outline_gauges_the_whole_of_a_void_that_the_network_sees_part_of():
+    assert [row[:2] for row in reconciled(disc(SHAPE, 60, 60, 6), score=0.999)] == [(VOID.sum(), 1)]
+
+
+def test_network_clears_a_candidate_that_the_classical_path_is_not_sure_of():
+    ((area, score, _, _),) = reconciled(NOTHING, score=0.9)
+    assert area == VOID.sum() and score < 0.1
+
+
+def test_void_too_small_for_the_networks_view_of_a_pad_keeps_its_classical_score():
+    assert reconciled(NOTHING, disc(SHAPE, 60, 60, 3), 0.9, recipe=load_recipe("pad"), scale=0.2)[0][1] == 0.9
+
+
+def test_fringe_in_the_networks_map_widens_the_outlines_uncertainty():
+    (sharp,), (fringed,) = (reconciled(np.maximum(VOID, 0.4 * disc(SHAPE, 60, 60, r)), NOTHING) for r in (12, 16))
+    assert sharp[0] == fringed[0] == VOID.sum()
+    assert fringed[2] > sharp[2] + 2
+
+
+def test_crack_that_touches_a_void_is_told_from_it():
+    crack = NOTHING.copy()
+    crack[59:62, 73:130] = True
+    rows = reconciled(VOID, VOID | crack, cracks=crack)
+    assert [(area, kind == "crack") for area, _, _, kind in rows] == [(VOID.sum(), False), (crack.sum(), True)]
