@@ -47,6 +47,24 @@ def bare_corner(pad):
     return pad.remove(pad.u + pad.v > pad.rng.uniform(0.6, 0.88))
 
 
+def little_solder_left(pad):
+    return pad.remove(pad.u > pad.rng.uniform(0.07, 0.12))
+
+
+def solder_tapers_off(pad):
+    return pad.thickness * np.interp(pad.u, (0.2, pad.rng.uniform(0.3, 0.42)), (1, min(pad.land, 0.42)))
+
+
+def bare_with_open_vias(pad):
+    bare_side(pad)
+    return pad.remove(pad.oval(0.7, 0.3, 0.04) | pad.oval(0.7, 0.7, 0.04), 0)
+
+
+def on_a_whole_board(pad):
+    board = pad.rng.uniform(0.3, 0.55)
+    return np.where(pad.box(-0.15, 2.2, -0.15, 1.15), board + (1 - board) * gross_void(pad), 0)
+
+
 def solder_only_in_the_middle(pad):
     return pad.remove(~pad.oval(0.5, 0.5, pad.rng.uniform(0.25, 0.36)), pad.rng.uniform(0.35, 0.5))
 
@@ -169,6 +187,7 @@ DAMAGES = {
     "pad": (
         *(bare_side, bare_corner, solder_only_in_the_middle, vented_void, open_at_one_side, wide_channel, gross_void),
         *(foam, voided_second_pad, second_land_without_solder, negative),
+        *(little_solder_left, solder_tapers_off, bare_with_open_vias, on_a_whole_board),
     ),
     "part": (bite, channel, bare_tip, voided_second_pad, negative),
     "ball-grid": (

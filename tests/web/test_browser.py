@@ -258,8 +258,10 @@ def test_page_of_another_site_cannot_decide(open_site, page):
     record = site.send(DOUBTFUL)
     fields = {"outcome": "accept", "reviewer": "x", "reason": "x", "replaces": 0}
     inputs = "".join(f"<input name={name} value={value}>" for name, value in fields.items())
-    page.goto(f"{other.url}/ready")
-    page.set_content(f"<form method=post action={site.url}/records/{record.id}>{inputs}<button>Go</button></form>")
+    form = f"<form method=post action={site.url}/records/{record.id}>{inputs}<button>Go</button></form>"
+    # A console's own pages may post only to itself, so the other site's is served without its headers.
+    page.route(f"{other.url}/form", lambda route: route.fulfill(body=form, content_type="text/html"))
+    page.goto(f"{other.url}/form")
     page.get_by_role("button").click()
     expect(page.locator("body")).to_contain_text("came from another site")
     assert site.records.get(record.id).held

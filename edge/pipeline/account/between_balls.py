@@ -14,19 +14,21 @@ import numpy as np
 
 from accel.shapes import Mask, Shapes
 from edge.pipeline.account.profiles import Balls, Floats
-from edge.pipeline.cells import Cells, count, dilated, eroded, inradius, pieces, without
+from edge.pipeline.cells import Cells, count, dilated, eroded, inradius, opened, pieces, without
 from edge.pipeline.measurement import Doubt, listed
 from edge.pipeline.picture import Picture
 from edge.pipeline.stages import Located
 
 # Of a typical ball's depth. Lower finds thinner bridges, and filled vias and crossing tracks with them.
 SOLDER_DEPTH = 0.5
+# A bridge that is wider than a track may be this thin.
+WIDE_BRIDGE_DEPTH = 0.36
 # In radii: the side of the top-hat's window, and how far from the nearest ball a piece still belongs to the grid.
 WINDOW_RADII, REACH_RADII = 6, 5
 # In radii. What reaches no further from a ball is its own uneven rim.
 FRINGE_RADII = 0.3
 # Of a typical ball's area.
-MIN_STRAY_SHARE, MIN_CUT_SHARE, MAX_VIA_SHARE = 0.12, 0.06, 0.5
+MIN_STRAY_SHARE, MIN_CUT_SHARE, MAX_VIA_SHARE = 0.08, 0.05, 0.5
 # A round piece has this much of its area in the largest disc inside it.
 MIN_ROUNDNESS = 0.7
 # Fewer balls than this are no grid where the frame holds far more other material, or they lie this many radii apart.
@@ -52,8 +54,10 @@ def solder_between(picture: Picture, cells: Cells, balls: Balls, located: Locate
         return
     window = np.ones((round(WINDOW_RADII * radius) | 1,) * 2, np.uint8)
     tophat = cv2.morphologyEx(cells.levels * shown, cv2.MORPH_TOPHAT, window)
-    solder = (tophat > SOLDER_DEPTH * depth).view(np.uint8)
-    rest = without(solder & np.asarray(cv2.morphologyEx(solder | inside, cv2.MORPH_OPEN, _TWO_CELLS), np.uint8), near)
+    deep = (tophat > SOLDER_DEPTH * depth).view(np.uint8)
+    solder = deep | opened((tophat > WIDE_BRIDGE_DEPTH * depth).view(np.uint8), 1)
+    wide = cv2.dilate(cv2.erode(solder | inside, _TWO_CELLS, anchor=(0, 0)), _TWO_CELLS, anchor=(1, 1))
+    rest = without(solder & np.asarray(wide, np.uint8), near)
     other, centres = cells.covered(located.proposal.other.runs), (balls.centres + 0.5 - cells.corner) / cells.cell_px
     found: dict[str, list[Shapes]] = defaultdict(list)
     joined: list[list[int]] = []
@@ -65,7 +69,7 @@ def solder_between(picture: Picture, cells: Cells, balls: Balls, located: Locate
         if len(touched := np.flatnonzero(gaps < 2.5 + 0.1 * radius).tolist()) > 1:
             code = None if known and _darkens(balls, touched) else "bridge"
             joined += [touched] if code else []
-        elif located.searched:
+        elif located.searched and (piece & deep[place]).any():
             on_edge = ((points < 1) | (points > np.subtract(rest.shape[::-1], 1))).any()
             code = _loose(piece, radius, on_edge=on_edge, in_reach=bool(np.isfinite(gaps).any()), known=known)
         else:
@@ -132,7 +136,7 @@ def _loose(piece: Mask, radius: float, *, on_edge: bool, in_reach: bool, known: 
     share = count(piece) / (math.pi * radius**2)
     if on_edge:
         return "cut_ball" if in_reach and MIN_CUT_SHARE <= share <= 1.5 else None
-    if share < MIN_STRAY_SHARE or (thick := inradius(piece)) < 0.3 * radius:
+    if share < MIN_STRAY_SHARE or (thick := inradius(piece)) < 0.25 * radius:
         return None
     if math.pi * thick**2 >= MIN_ROUNDNESS * count(piece):
         ball_sized = share > MAX_VIA_SHARE

@@ -1,6 +1,6 @@
 """Inside a pad or a part: the thin places that no candidate explains.
 
-A thin place is well under the region's own level, and ends at a sharp step, which a dome of solder does not. One that
+A thin place is well under the region's own level, and is not the flank of a dome of solder. One that
 is open to the rim, with material along most of its outline, is a void. Any other is bare.
 """
 
@@ -24,12 +24,16 @@ MAX_GROUND = 0.7
 THIN_IN_SOLDER, THIN_IN_PART = 0.8, 0.6
 # Beside a die, a pad with all its solder is no thinner than this. Nor is a place whose own voids are believed.
 THIN_BESIDE_DIE, THIN_WITH_VOIDS = 0.6, 0.4
+# A void has the land under it. A spot that is thinner than this is a hole, and says nothing of the solder.
+MIN_VOID_FLOOR = 0.1
 # Of the region. Smaller places are left to the detector and the model, which can tell a void from a via.
 MIN_SHARE = 0.01
 # Of the side. A thin band that reaches no further in is a fillet or a chamfer. A void reaches twice as far.
 FILLET = 0.07
 # The share of the difference in level that lies within a cell or two of the outline.
 MIN_SHARPNESS = 0.6
+# Of the rim: with full solder along this much, a pad is no dome.
+MIN_FULL_RIM = 0.2
 # The share of its outline that is against material. Half a disc at the rim has 0.6.
 MIN_WALLED = 0.55
 # The spread of a void's floor, over its contrast.
@@ -67,6 +71,13 @@ class Interior:
         core = eroded(inside, blur)
         free = without(core, dilated(explained, blur))
         ground, full = cells.level(1 - dilated(inside, blur), 0.25), cells.level(free if free.any() else inside, 0.9)
+        top = cells.level(free, 0.98)
+        # What little solder is left at one side of a land.
+        if (
+            top - ground > 1.5 * (full - ground)
+            and count(without(free, eroded(core, 2)) & cells.above((full + top) / 2)) > CELLS_ACROSS / 2
+        ):
+            full = top
         # Around a window that was drawn on a part lies more of the part.
         ground = ground if ground < MAX_GROUND * full else 0
         return Interior(cells, region, inside, core, explained, free, blur, ground, full - ground)
@@ -114,7 +125,9 @@ def dents(interior: Interior, joint: JointType) -> Iterator[Addition]:
     """The deep dents in the outline of a pad, or of a round part. The picture cannot say whether they are meant."""
     if not joint.solder and not _is_round(interior.inside):
         return
-    for place, dent in pieces(without(hull(interior.inside), interior.inside), MIN_DENT_SHARE * count(interior.inside)):
+    found = list(pieces(without(hull(interior.inside), interior.inside), MIN_DENT_SHARE * count(interior.inside)))
+    # Several dents in a part are its shape, as the teeth of a gear are.
+    for place, dent in found if joint.solder or len(found) == 1 else ():
         if math.pi * inradius(dent) ** 2 >= MIN_DENT_DEPTH * count(dent):
             window = interior.cells.window(place)
             fine, mask = window.enlarged(np.ascontiguousarray(dent))
@@ -129,7 +142,7 @@ def _is_round(mask: Mask) -> bool:
 
 
 def _bounded(interior: Interior, seed: Mask) -> tuple[Mask, float] | None:
-    """The thin place around a seed and the level of its outline, if that lies on a sharp step."""
+    """The thin place around a seed and the level of its outline, unless it is the flank of a dome."""
     cells, free, blur = interior.cells, interior.free, interior.blur
     around = without(dilated(seed, blur + 3) & free, dilated(seed, blur))
     low, high = cells.level(seed), cells.level(around)
@@ -142,7 +155,14 @@ def _bounded(interior: Interior, seed: Mask) -> tuple[Mask, float] | None:
     inner &= dilated(outer, 2 * blur + 2)
     step = cells.level(outer) - cells.level(inner if inner.any() else body, 0.5 if inner.any() else 0.25)
     sharp = step >= MIN_SHARPNESS * (interior.ground + interior.depth - low)
-    return (body, level) if outer.any() and sharp else None
+    if outer.any() and sharp:
+        return body, level
+    # A dome is thin all round. Solder that tapers off to one side leaves bare land.
+    rim = without(free, eroded(interior.core, 2))
+    full_rim = rim & cells.above(interior.ground + THIN_IN_SOLDER * interior.depth)
+    level = (low + interior.ground + interior.depth) / 2
+    tapers = interior.share(seed) < THIN_BESIDE_DIE and count(full_rim) > MIN_FULL_RIM * count(rim)
+    return (without(seed, cells.above(level)), level) if tapers else None
 
 
 def _is_empty(interior: Interior, body: Mask, solid: Mask) -> bool:
@@ -159,7 +179,7 @@ def _has_solder(interior: Interior, body: Mask, on_rim: int) -> bool:
     """Whether it is only thin beside something on the pad. Voids that are thinner still show that it has solder."""
     share, solid = interior.share(body), filled(body)
     held = dilated(solid, interior.blur + 1) & interior.explained
-    if share > THIN_WITH_VOIDS and held.any() and interior.share(held) < 0.85 * share:
+    if share > THIN_WITH_VOIDS and MIN_VOID_FLOOR < interior.share(held) < 0.85 * share:
         return True
     rim = count(without(dilated(interior.core, 1), interior.core))
     return share > THIN_BESIDE_DIE and on_rim > 0.8 * rim

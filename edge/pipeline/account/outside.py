@@ -31,12 +31,15 @@ from edge.pipeline.stages import Located
 
 # Of the way from the ground to the regions' level: a board has copper on it, and air has nothing.
 DEPTH_ON_BOARD, DEPTH_IN_AIR = 0.3, 0.18
-# Of the smallest region's area: a piece that is in doubt whatever it holds, on a board and in air; and any piece.
-TWIN_ON_BOARD, TWIN_IN_AIR, MIN_SHARE = 0.4, 0.05, 0.05
+# Of the smallest region's area: a piece that is in doubt whatever it holds, on a board and in air; a piece that is no
+# lead; and any piece.
+TWIN_ON_BOARD, TWIN_IN_AIR, MAX_LEAD_SHARE, MIN_SHARE = 0.4, 0.05, 0.05, 0.015
+# Of a pad: its side and its area, in the thick arms that a search left off it.
+MIN_ARM_WIDTH, MIN_ARMS_SHARE = 0.2, 0.25
 # Area over the squared radius of the largest disc inside. A square has 4, and a lead 5 times as long as wide has 20.
 MAX_PAD_THINNESS, MAX_PART_THINNESS, MIN_SOLIDITY = 18, 32, 0.85
-# A thin place is under this share of the piece's own depth, and covers this share of it.
-HOLLOW_DEPTH, MIN_HOLLOW_SHARE = 0.8, 0.08
+# A thin place is under this share of the piece's own depth, and covers this share of it, or of one like a lead.
+HOLLOW_DEPTH, MIN_HOLLOW_SHARE, MIN_HOLLOW_IN_LEAD = 0.8, 0.08, 0.35
 # What lies along more of the frame's edge than this share of its outline is a plane, a rail or a fixture.
 MAX_ON_EDGE = 0.3
 
@@ -53,14 +56,28 @@ def unexplained_pieces(material: MaterialMap, located: Located, joint: JointType
     bodies = opened(without(_filled_between(rest, near), near), max(round(math.sqrt(MIN_SHARE * least) / 4), 1))
     twin, doubted = (TWIN_ON_BOARD if joint.solder else TWIN_IN_AIR) * least, np.zeros_like(rest)
     for place, piece in pieces(bodies, max(MIN_SHARE * least, 16)):
-        area, on_edge = count(piece), _on_frame(piece, place, rest.shape)
+        along_frame = _on_frame(piece, place, rest.shape) > MAX_ON_EDGE * 4 * math.sqrt(area := count(piece))
         compact = area <= (MAX_PAD_THINNESS if joint.solder else MAX_PART_THINNESS) * inradius(piece) ** 2
-        compact = compact and (not joint.solder or area >= MIN_SOLIDITY * count(hull(piece)))
-        if compact and on_edge <= MAX_ON_EDGE * 4 * math.sqrt(area):
-            adjoins = (dilated(piece, 1) & near[place]).any()
-            if (area >= twin and not adjoins) or _is_hollow(cells.window(place), piece, ground):
-                doubted[place] |= piece
-    return cells.shapes(doubted)
+        compact = compact and not along_frame
+        if joint.solder and area < MIN_SOLIDITY * count(hull(piece)):
+            continue
+        is_twin = compact and area >= twin and not (dilated(piece, 1) & near[place]).any()
+        most = MIN_HOLLOW_SHARE if compact and area >= MAX_LEAD_SHARE * least else MIN_HOLLOW_IN_LEAD
+        if is_twin or _hollow_share(cells.window(place), piece, ground) > most:
+            doubted[place] |= piece
+    return cells.shapes(doubted | _arms(around, least) if joint.solder else doubted)
+
+
+def _arms(around: Surroundings, least: float) -> Mask:
+    """What is as thick as a pad, grows out of it and ends within the frame. It may be the walls of a gross void."""
+    thick = without(
+        opened(around.deeper_than(0.8) | around.inside, round(MIN_ARM_WIDTH * around.side / 2)), around.near
+    )
+    arms, touching = np.zeros_like(thick), dilated(around.near, 1)
+    for place, piece in pieces(thick, MAX_LEAD_SHARE * least):
+        if (piece & touching[place]).any() and not _on_frame(piece, place, thick.shape):
+            arms[place] |= piece
+    return arms if count(arms) >= MIN_ARMS_SHARE * least else np.zeros_like(arms)
 
 
 def _filled_between(rest: Mask, regions: Mask) -> Mask:
@@ -77,13 +94,12 @@ def _on_frame(piece: Mask, place: tuple[slice, slice], shape: tuple[int, ...]) -
     return along_edge(np.pad(piece, np.array(gaps, int)))
 
 
-def _is_hollow(cells: Cells, piece: Mask, ground: float) -> bool:
-    """Whether it walls in a thin place. A via is round, with a hole in its middle that is no darker than the board."""
+def _hollow_share(cells: Cells, piece: Mask, ground: float) -> float:
+    """Of the thin place that it walls in. A via has none: it is round, with a hole no darker than the board."""
     rim = without(piece, eroded(np.pad(piece, 1), 1)[1:-1, 1:-1])
     depth = float(np.quantile(cv2.dilate(cells.levels, np.ones((3, 3), np.uint8))[rim > 0], 0.3)) - ground
     hollow = without(without(piece, rim), cells.above(ground + HOLLOW_DEPTH * depth))
-    if count(opened(hollow, 1)) < MIN_HOLLOW_SHARE * count(piece):
-        return False
     height, width = piece.shape
     is_round = max(height, width) < 1.2 * min(height, width) and count(piece) < 0.87 * piece.size
-    return not (is_round and cells.levels[height // 2, width // 2] < ground + 0.1 * depth)
+    is_via = is_round and cells.levels[height // 2, width // 2] < ground + 0.1 * depth
+    return 0 if is_via else count(opened(hollow, 1)) / count(piece)

@@ -25,8 +25,8 @@ from edge.pipeline.cells import (
 )
 from edge.pipeline.joint_types import JointType
 
-# Of the way from the ground to the regions' level. Lower takes in fainter lands, and shading with them.
-THIN_DEPTH = 0.13
+# Of the way from the ground to the regions' level. The first finds a faint land, and the second one on faint copper.
+THIN_DEPTHS = (0.06, 0.18)
 # The share of the common outline that must be the regions' own. A package or a plane around a pad shares none.
 MIN_SHARED_OUTLINE = 0.25
 # A land with solder only in its middle shares none either. It is taken when it is this deep, even and no larger.
@@ -36,14 +36,21 @@ MIN_SOLIDITY = 0.92
 MIN_ADDED_SHARE = 0.008
 
 
-def thin_material(around: Surroundings) -> Mask:
-    return without(around.deeper_than(THIN_DEPTH), around.near)
+def has_thin_material(around: Surroundings) -> bool:
+    return bool(without(around.deeper_than(THIN_DEPTHS[0]), around.near).any())
 
 
 def with_lands(around: Surroundings, shapes: Shapes, joint: JointType) -> Shapes:
+    for share in THIN_DEPTHS:
+        if (grown := _with_deeper_than(share, around, shapes, joint)) is not shapes:
+            return grown
+    return shapes
+
+
+def _with_deeper_than(share: float, around: Surroundings, shapes: Shapes, joint: JointType) -> Shapes:
     cells, inside, near, blur = around.cells, around.inside, around.near, around.blur
     ground, depth, side = around.ground, around.depth, around.side
-    body = around.deeper_than(THIN_DEPTH) | inside
+    body = around.deeper_than(share) | inside
     # Tracks and leads leave a land, and are narrower.
     thin = without(opened(body, max(round(side / 12), 1)) if joint.solder else body, near)
     # Specks and fringes go, but not a narrow channel between two pieces.

@@ -12,7 +12,7 @@ from accel.labelling import label_mask, paint
 from accel.profiles import read_rim
 from accel.shapes import Image, Shapes
 from accel.statistics import extents
-from edge.pipeline.cells import Surroundings, count
+from edge.pipeline.cells import Surroundings
 from edge.pipeline.joint_types import Find
 from edge.pipeline.material import MaterialMap
 from edge.pipeline.measurement import NO_SHAPES, Doubt
@@ -21,7 +21,7 @@ from edge.pipeline.recipe import Regions
 from edge.pipeline.regions.balls import find_balls
 from edge.pipeline.regions.bites import without_bites
 from edge.pipeline.regions.castings import find_casting
-from edge.pipeline.regions.lands import thin_material, with_lands
+from edge.pipeline.regions.lands import has_thin_material, with_lands
 from edge.pipeline.regions.naming import name_regions
 from edge.pipeline.regions.pads import find_pads
 from edge.pipeline.regions.rims import NO_OUTLINE, is_only_shading, rim_of
@@ -106,7 +106,7 @@ def _completed(picture: Picture, material: MaterialMap, proposal: Proposal, sett
     if any(band.stop > band.start and band.touches(extents(proposal.accepted)[1]).any() for band in picture.bands):
         return proposal
     around, shapes = Surroundings.of(material, proposal.accepted, proposal.rim_px), proposal.accepted
-    if has_thin := count(thin_material(around)) > 0:
+    if has_thin := has_thin_material(around):
         shapes = with_lands(around, shapes, joint)
     if has_thin or joint.solder or not settings.cut_outs:
         shapes = without_bites(around, shapes, settings)
