@@ -24,11 +24,12 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 bench: $(INSTALLED)
-	$(BIN)/pytest benchmarks/test_latency.py --benchmark-autosave --benchmark-columns=mean,median,max \
+	$(BIN)/pytest benchmarks/test_latency.py -qs --benchmark-autosave --benchmark-columns=mean,median,max \
 		$(if $(wildcard .benchmarks/*/*.json),--benchmark-compare)
 
+# make targets IMAGES="pad=DIR ball-grid=DIR casting=DIR"
 targets: $(INSTALLED)
-	$(BIN)/python -m benchmarks.targets
+	$(BIN)/python -m benchmarks.targets $(IMAGES)
 
 # Numba does not notice an edit to a kernel that is called from another file.
 uncache:

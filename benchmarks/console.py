@@ -18,7 +18,7 @@ import httpx2
 import numpy as np
 
 from benchmarks.records import LOT_SIZE, fill, serial_of
-from benchmarks.targets import row
+from benchmarks.table import row
 from edge import Client, Frame
 from edge.cli.engine import Engine
 from edge.cli.own_service import own_service

@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import peers
-from benchmarks.targets import MODES, row
+from benchmarks.table import MODES, row
 from edge import Frame, Inspector, Verdict
 from edge.cli.engine import Engine
 from edge.cli.own_service import own_service

@@ -1,4 +1,4 @@
-"""Latency of each piece of work beside its peers: make bench"""
+"""Latency of whole scenes, and then of single kernels, each beside its peers: make bench"""
 
 from itertools import cycle
 
@@ -7,8 +7,11 @@ import pytest
 
 from accel.devices import why_no_cuda_core
 from benchmarks import peers
+from benchmarks.table import MODES, warm_inspector
 from edge import Inspector
 from edge.lab.simulator import simulate
+from edge.lab.speed.scenes import SCENES, SIZES_PX
+from edge.lab.speed.top_hat import top_hat_voids
 
 
 def timed(benchmark, group, work, images):
@@ -19,33 +22,41 @@ def timed(benchmark, group, work, images):
     return first
 
 
+@pytest.fixture(scope="module")
+def inspectors():
+    return {mode: warm_inspector(mode) for mode in MODES}
+
+
+@pytest.mark.parametrize("mode", ["OpenCV", *MODES])
+@pytest.mark.parametrize("size", SIZES_PX)
+@pytest.mark.parametrize("scene", SCENES)
+def test_whole_scene(benchmark, inspectors, scene, size, mode):
+    benchmark.group, frame = f"A whole scene: {scene}, {size**2 / 1e6:g} MP", SCENES[scene].frame(size)
+    work = top_hat_voids if mode == "OpenCV" else inspectors[mode].with_recipe(SCENES[scene].recipe).inspect
+    outputs = []
+    benchmark.pedantic(lambda: outputs.append(work(frame)), rounds=2 if size > 2000 else 7)
+    if mode != "OpenCV":
+        assert outputs[0].verdict != "ERROR"
+        medians = np.median([[step.ms for step in result.trace] for result in outputs], axis=0)
+        steps = {step.step: round(float(ms), 2) for step, ms in zip(outputs[0].trace, medians, strict=True)}
+        benchmark.extra_info.update(regions=len(outputs[0].regions), steps_median_ms=steps)
+        print(f"\n{benchmark.group}, {mode}; ms:", ", ".join(f"{step} {ms}" for step, ms in steps.items()))
+
+
 @pytest.mark.parametrize("work", [peers.our_components, peers.opencv_components, peers.cc3d_components])
 @pytest.mark.parametrize("picture", ["part", "speckle"])
 def test_otsu_labelling_and_statistics(benchmark, picture, work):
     images = peers.parts(1024) if picture == "part" else [peers.speckle(1024)]
-    areas = timed(benchmark, f"Otsu, labelling and statistics: 1024² {picture}", work, images)
+    areas = timed(benchmark, f"Kernels: Otsu, labelling and statistics, 1024² {picture}", work, images)
     assert sorted(areas) == sorted(peers.opencv_components(images[0]))
 
 
 @pytest.mark.parametrize("work", [peers.our_part_mask, peers.scipy_part_mask, peers.opencv_part_mask])
 def test_part_mask(benchmark, work):
     images = peers.parts(1024)
-    found = timed(benchmark, "part_mask: 1024²", work, images)
+    found = timed(benchmark, "Kernels: part_mask, 1024²", work, images)
     mask = found if isinstance(found, np.ndarray) else found.mask(images[0].shape)
     assert (mask[simulate("part", 0, 1024).voids > 0] > 0).all()
-
-
-@pytest.mark.parametrize("size", [224, 1024])
-def test_top_hat_baseline(benchmark, size):
-    assert len(timed(benchmark, f"inspection: {size}² part", peers.top_hat_voids, peers.parts(size)))
-
-
-@pytest.mark.parametrize("rules_only", [True, False], ids=["rules", "model"])
-@pytest.mark.parametrize(("kind", "size"), [("part", 224), ("part", 1024), ("ball-grid", 1024), ("pad", 1024)])
-def test_inspection(benchmark, kind, size, rules_only):
-    inspector = Inspector(kind, rules_only=rules_only, device="cpu")
-    images = [simulate(kind, seed, size).image for seed in range(8)]
-    assert timed(benchmark, f"inspection: {size}² {kind}", inspector.inspect, images).void_ratio_pct > 0
 
 
 @pytest.mark.gpu
@@ -56,6 +67,6 @@ def test_gpu_beside_cpu(benchmark, size, rules_only, device):
     if cause := why_no_cuda_core():
         pytest.skip(cause)
     inspector = Inspector(rules_only=rules_only, device=device)
-    group = f"device: {size}² part, {'rules only' if rules_only else 'with the model'}"
+    group = f"On each device: {size}² part, {'rules only' if rules_only else 'with the model'}"
     result = timed(benchmark, group, inspector.inspect, peers.parts(size, 4))
     assert (result.device, result.degraded) == (device, ())

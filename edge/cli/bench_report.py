@@ -1,45 +1,48 @@
 """A benchmark's figures: as JSON, a table and a plot."""
 
 from io import BytesIO
-from itertools import takewhile
 from statistics import median
 from typing import Any
 
+import numpy as np
+
+from accel.shapes import Image
 from edge.cli.messages import printable
 from edge.rpc.load import Trial
+from edge.rpc.sizing import Sizing
 from edge.station.status import Status
 
 Report = dict[str, Any]
 _PERCENTILES = {"p50": 50, "p95": 95, "p99": 99, "worst": 100}
 
 
-def summary(setting: Report, status: Status, trial: Trial, search: tuple[float, Trial, list[Trial]] | None) -> Report:
-    """`search` is the p99 to hold, the flat-out run, and the runs at set rates."""
-    report = {
+def summary(setting: Report, pictures: dict[str, Image], status: Status, trial: Trial, sizing: Sizing | None) -> Report:
+    """`pictures` are by name, in the order in which they were sent."""
+    sizes = [pixels.size / 1e6 for pixels in pictures.values()]
+    return {
         **setting,
+        "pictures": len(pictures),
+        "megapixels": [round(min(sizes), 2), round(max(sizes), 2)],
         "device": status.device,
         "model": status.model.name if status.model else None,
         **_figures(trial),
         "verdicts": dict(trial.verdicts),
         "steps_median_ms": {step: round(median(times), 3) for step, times in trial.steps_ms.items()},
-        "search": None,
+        "search": sizing and _search(sizing, list(pictures), setting["cameras"]),
     }
-    if search:
-        p99_ms, flat_out, trials = search
-        report["search"] = {
-            "p99_ms": p99_ms,
-            "highest_fps": highest_fps([trial, *trials], p99_ms),
-            "flat_out_fps": round(flat_out.throughput_fps, 1),
-            "runs": sorted(map(_figures, trials), key=lambda run: run["offered_fps"]),
-        }
-    return report
 
 
-def highest_fps(trials: list[Trial], p99_ms: float) -> float | None:
-    """A rate that held above one that did not was luck, and does not count."""
-    rising = sorted(trials, key=lambda trial: trial.offered_fps or 0)
-    held = takewhile(lambda trial: trial.holds(p99_ms), rising)
-    return max((round(trial.offered_fps or 0, 1) for trial in held), default=None)
+def _search(sizing: Sizing, names: list[str], cameras: int) -> Report:
+    by_picture = np.reshape(sizing.singly.latencies_ms, (-1, len(names), cameras)).max(axis=2)
+    return {
+        "p99_ms": sizing.p99_ms,
+        "highest_fps": sizing.safe_fps and round(sizing.safe_fps, 2),
+        "held_fps": sizing.held_fps and round(sizing.held_fps, 2),
+        "flat_out_fps": round(sizing.flat_out.throughput_fps, 1),
+        "least_p99_ms": round(sizing.singly.latency_ms(99), 2),
+        "slowest_picture": names[np.median(by_picture, axis=0).argmax()],
+        "runs": sorted(map(_figures, sizing.runs), key=lambda run: run["offered_fps"]),
+    }
 
 
 def _figures(trial: Trial) -> Report:
@@ -54,7 +57,13 @@ def _figures(trial: Trial) -> Report:
 
 def _title(report: Report) -> str:
     engine = f"{printable(report['model'] or 'rules only')} on {printable(report['device'])}"
-    return f"Cameras: {report['cameras']}; {report['kind']} frames of {report['size_px']}² px; {engine}"
+    if report["kind"]:
+        frames = f"simulated {report['kind']} frames of {report['size_px']}² px"
+    else:
+        sizes = " to ".join(dict.fromkeys(f"{size:g}" for size in report["megapixels"]))
+        frames = f"pictures: {report['pictures']} of {sizes} MP, by the recipe {printable(str(report['recipe']))}"
+    recorded = "recorded" if report["recorded"] else "not recorded"
+    return f"Cameras on one trigger: {report['cameras']}; {frames}; {engine}; {recorded}"
 
 
 def show(report: Report) -> None:
@@ -69,9 +78,22 @@ def show(report: Report) -> None:
         "\nMedian ms per step: "
         + ", ".join(f"{printable(step)} {ms:.2f}" for step, ms in report["steps_median_ms"].items())
     )
+    print("Verdicts: " + ", ".join(f"{verdict} {count}" for verdict, count in report["verdicts"].items()))
     if search:
-        highest = f"{search['highest_fps']} frames a second" if search["highest_fps"] else "none of those tried"
-        print(f"Highest rate with a p99 within {search['p99_ms']:g} ms: {highest} (flat out: {search['flat_out_fps']})")
+        _show_search(search, report["cameras"])
+    if report["kind"]:
+        print("Real frames can take much longer. Size a line on its own, with --images DIR --recipe R --p99 MS.")
+
+
+def _show_search(search: Report, cameras: int) -> None:
+    print(
+        f"Flat out: {search['flat_out_fps']} frames a second. With no queue, the p99 is {search['least_p99_ms']:.0f} ms"
+        f" and the slowest picture is {printable(search['slowest_picture'])}."
+    )
+    rate = "none of those tried"
+    if fps := search["highest_fps"]:
+        rate = f"{fps:.1f} frames a second, or {fps / cameras:.2f} a camera ({search['held_fps']:.1f} less a margin)"
+    print(f"Highest rate with a p99 within {search['p99_ms']:g} ms: {rate}")
 
 
 def draw(report: Report, trial: Trial, format: str) -> bytes:
@@ -80,7 +102,7 @@ def draw(report: Report, trial: Trial, format: str) -> bytes:
 
     search = report["search"]
     figure = Figure(figsize=(14 if search else 10, 4), layout="constrained")
-    figure.suptitle(_title(report), parse_math=False)
+    figure.suptitle(_title(report), parse_math=False, fontsize="medium")
     over_time, steps, *rest = figure.subplots(1, 3 if search else 2, squeeze=False)[0]
     over_time.plot(trial.due_s, trial.latencies_ms, ".", markersize=3, rasterized=True)
     for name, style in (("p50", ":"), ("p99", "--")):

@@ -1,4 +1,4 @@
-"""Puts a service under the load of cameras that keep to their schedule.
+"""Puts a service under the load of cameras that share a trigger and keep to its schedule.
 
 Latency counts from when a frame was due, not from when it could be written. A stall therefore shows in every
 frame that it held up, where a client that waits for its replies would see one slow frame.
@@ -6,31 +6,33 @@ frame that it held up, where a client that waits for its replies would see one s
 
 import asyncio
 import math
+import random
 import time
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Iterator
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import grpc
 import numpy as np
 
-from edge.rpc.errors import service_error
+from edge.rpc.errors import ServiceError, service_error
 from edge.rpc.frames import write_frame
 from edge.rpc.route import Route
-from edge.rpc.stream import STREAM_METHOD
+from edge.rpc.stream import STREAM_METHOD, WINDOW
 from edge.rpc.v1 import inspection_pb2 as pb
 from edge.station.frame import DRY_RUN, Frame
 
-# After the last frame is due, replies are awaited this long. Frames still unanswered then count as that late.
+# After the end of a run, replies are awaited this long. Frames still unanswered then count as that late.
 GRACE_S = 5.0
-# Each halves the range in which the highest rate may lie.
-SEARCH_STEPS = 5
+# Cameras without a schedule give up when no reply comes for this long.
+PATIENCE_S = 120.0
 
 
 @dataclass(slots=True)
 class Trial:
-    """One run. `offered_fps` is for all cameras together, and None when they sent as fast as the service took."""
+    """One run. `offered_fps` is for all cameras together, and None when the replies set their pace."""
 
     offered_fps: float | None
     due_s: list[float] = field(default_factory=list)
@@ -55,78 +57,134 @@ class Trial:
         return self.answered == len(self.due_s) and not self.first_error and self.latency_ms(99) <= p99_ms
 
 
-class Line:
-    """Cameras that each send `frames` over and over, on a connection of their own."""
+def frame_order(count: int) -> Iterator[int]:
+    """One pass as given, then shuffled ones for ever. In one fixed order, slow frames might never meet."""
+    order, rng = list(range(count)), random.Random(0)
+    while True:
+        yield from order
+        rng.shuffle(order)
 
-    def __init__(self, service: str | Route, frames: Sequence[Frame], cameras: int) -> None:
-        self._route, self._cameras = Route(service) if isinstance(service, str) else service, cameras
+
+class Line:
+    """Cameras that send `frames` over and over, each on a connection of its own. Every run raises ServiceError.
+
+    On a trigger all cameras send the same frame. Slow frames therefore arrive together, as a bad part's views do.
+    """
+
+    def __init__(self, service: str | Route, frames: Iterable[Frame], cameras: int) -> None:
+        self._route, self.cameras = Route(service) if isinstance(service, str) else service, cameras
         # Encoded once, so that the cameras take little of a processor that they may share with the service.
         self._requests = []
         for frame in frames:
             write_frame(frame, (request := pb.InspectStreamRequest()).frame)
             self._requests.append(request.SerializeToString())
 
-    def run(self, offered_fps: float | None, seconds: float) -> Trial:
-        """Raises ServiceError."""
+    def run(self, offered_fps: float | None, seconds: float, *, passes: int = 0) -> Trial:
+        """Without a rate, flat out. That, or `passes`, lengthens the run to whole passes through the frames."""
+        trial = Trial(offered_fps)
+        if offered_fps is None:
+            return self._drive(trial, lambda call, start: self._flat_out(call, trial, start, seconds))
+        period_s, count = self.cameras / offered_fps, len(self._requests)
+        triggers = max(math.ceil(round(seconds / period_s, 6)), 1)
+        if passes:
+            triggers = count * max(passes, math.ceil(triggers / count))
+        trial.seconds, due_s = triggers * period_s, [trigger * period_s for trigger in range(triggers)]
+        return self._drive(trial, lambda call, start: self._on_schedule(call, trial, start, due_s))
+
+    def run_singly(self, seconds: float) -> Trial:
+        """Whole passes in which each trigger waits for the replies to the last. No rate can have lower latencies."""
+        trial, trigger = Trial(None), asyncio.Barrier(self.cameras)
+
+        async def camera(call: Any, start: float) -> None:
+            while True:
+                for request in self._requests:
+                    await trigger.wait()
+                    due = time.perf_counter() - start
+                    async with asyncio.timeout(PATIENCE_S):
+                        await call.write(request)
+                        _record(trial, due, start, _result(await call.read()))
+                await trigger.wait()
+                if trial.due_s[-1] >= seconds:
+                    return
+
+        return self._drive(trial, camera)
+
+    def _drive(self, trial: Trial, camera: Callable[[Any, float], Awaitable[None]]) -> Trial:
+        async def all_cameras() -> None:
+            channels = [self._route.channel(grpc.aio) for _ in range(self.cameras)]
+            try:
+                calls: list[Any] = [
+                    channel.stream_stream(STREAM_METHOD)(metadata=self._route.metadata) for channel in channels
+                ]
+                # One untimed frame each opens the connection and grows its window.
+                for call in calls:
+                    async with asyncio.timeout(PATIENCE_S):
+                        await call.write(self._requests[0])
+                        await call.read()
+                start = time.perf_counter()
+                await asyncio.gather(*(camera(call, start) for call in calls))
+                trial.seconds = max(time.perf_counter() - start, trial.seconds)
+            finally:
+                await asyncio.gather(*(channel.close() for channel in channels))
+
         try:
-            return asyncio.run(self._run(offered_fps, seconds))
+            asyncio.run(all_cameras())
         except grpc.RpcError as error:
             raise service_error(self._route.address, error) from error
+        except (TimeoutError, asyncio.InvalidStateError):
+            raise ServiceError(f"the service at {self._route.address} stopped answering") from None
+        return trial
 
-    def search(self, p99_ms: float, seconds: float) -> tuple[Trial, list[Trial]]:
-        """A flat-out run, then runs that bisect the rates below its throughput for the highest that holds `p99_ms`."""
-        flat_out = self.run(None, seconds)
-        low, high, trials = 0.0, flat_out.throughput_fps, []
-        for _ in range(SEARCH_STEPS if high else 0):
-            rate = (low + high) / 2
-            trials.append(self.run(rate, seconds))
-            low, high = (rate, high) if trials[-1].holds(p99_ms) else (low, rate)
-        return flat_out, trials
+    async def _on_schedule(self, call: Any, trial: Trial, start: float, due_s: list[float]) -> None:
+        async def write() -> None:
+            for due, index in zip(due_s, frame_order(len(self._requests)), strict=False):
+                await asyncio.sleep(start + due - time.perf_counter())
+                await call.write(self._requests[index])
+            await call.done_writing()
 
-    async def _run(self, offered_fps: float | None, seconds: float) -> Trial:
-        channels = [self._route.channel(grpc.aio) for _ in range(self._cameras)]
-        try:
-            calls: list[Any] = [
-                channel.stream_stream(STREAM_METHOD)(metadata=self._route.metadata) for channel in channels
-            ]
-            # One untimed frame each opens the connection and grows its window.
-            for call in calls:
-                await call.write(self._requests[0])
-                await call.read()
-            trial, start = Trial(offered_fps), time.perf_counter()
-            await asyncio.gather(*(self._camera(*camera, trial, start, seconds) for camera in enumerate(calls)))
-            trial.seconds = max(time.perf_counter() - start, seconds)
-            return trial
-        finally:
-            await asyncio.gather(*(channel.close() for channel in channels))
-
-    async def _camera(self, camera: int, call: Any, trial: Trial, start: float, seconds: float) -> None:
-        rate = trial.offered_fps
-        # The cameras take turns, evenly spaced.
-        due_s = [n / rate for n in range(camera, math.ceil(rate * seconds), self._cameras)] if rate else []
-        writer = asyncio.create_task(self._write(call, due_s, start, None if rate else seconds))
         answered = 0
-        try:
-            async with asyncio.timeout(seconds + GRACE_S):
-                while isinstance(reply := await call.read(), bytes):
-                    _record(trial, due_s[answered], start, pb.InspectStreamResponse.FromString(reply).result)
-                    answered += 1
-        except TimeoutError:
-            for due in due_s[answered:]:
-                _record(trial, due, start, None)
-        finally:
-            writer.cancel()
-            await asyncio.gather(writer, return_exceptions=True)
+        async with _beside(write()):
+            with suppress(TimeoutError):
+                async with asyncio.timeout(trial.seconds + GRACE_S):
+                    while (result := _result(await call.read())) is not None:
+                        _record(trial, due_s[answered], start, result)
+                        answered += 1
+        for due in due_s[answered:]:
+            _record(trial, due, start, None)
 
-    async def _write(self, call: Any, due_s: list[float], start: float, flat_out_s: float | None) -> None:
-        sent = 0
-        while sent < len(due_s) or (flat_out_s and time.perf_counter() - start < flat_out_s):
-            if flat_out_s:
-                due_s.append(time.perf_counter() - start)
-            await asyncio.sleep(start + due_s[sent] - time.perf_counter())
-            await call.write(self._requests[sent % len(self._requests)])
-            sent += 1
-        await call.done_writing()
+    async def _flat_out(self, call: Any, trial: Trial, start: float, seconds: float) -> None:
+        room, due_s = asyncio.Semaphore(WINDOW), deque[float]()
+
+        async def write() -> None:
+            while True:
+                for request in self._requests:
+                    await room.acquire()
+                    due_s.append(time.perf_counter() - start)
+                    await call.write(request)
+                if time.perf_counter() - start >= seconds:
+                    break
+            await call.done_writing()
+
+        async with _beside(write()):
+            while (result := _result(await asyncio.wait_for(call.read(), PATIENCE_S))) is not None:
+                _record(trial, due_s.popleft(), start, result)
+                room.release()
+
+
+@asynccontextmanager
+async def _beside(writing: Coroutine[None, None, None]) -> AsyncIterator[None]:
+    """A writer's fault is the call's, and reaches the reader too."""
+    task = asyncio.create_task(writing)
+    try:
+        yield
+    finally:
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)
+
+
+def _result(reply: object) -> pb.Result | None:
+    """None at the end of the stream."""
+    return pb.InspectStreamResponse.FromString(reply).result if isinstance(reply, bytes) else None
 
 
 def _record(trial: Trial, due_s: float, start: float, result: pb.Result | None) -> None:

@@ -1,0 +1,1 @@
+"""Whole scenes, and the time that inspecting them takes beside OpenCV."""
