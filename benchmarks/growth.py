@@ -37,8 +37,8 @@ def pixels(_, seconds):
             row(f"10 × the pixels, {name}, {mode}", figure, f"≤ 12 ×; {found}")
 
 
-def _largest(mode):
-    ms, result = _least_ms(warm_inspector(mode), porous_part(LARGEST_PX), 0)
+def _largest(mode, side_px):
+    ms, result = _least_ms(warm_inspector(mode), porous_part(side_px), 0)
     peak_kb = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
     return f"{ms / 1000:.1f} s, {peak_kb * 1024 / 1e9:.2f} GB; {result.verdict.value}, {len(result.findings)} findings"
 
@@ -47,4 +47,8 @@ def largest(*_):
     """The peak is that of a whole new process, with the frame in it."""
     for mode in MODES:
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
-            row(f"A porous part of 100 MP, {mode}", process.submit(_largest, mode).result(), "≤ 30 s, ≤ 1.5 GB")
+            row(
+                f"A porous part of 100 MP, {mode}",
+                process.submit(_largest, mode, LARGEST_PX).result(),
+                "≤ 30 s, ≤ 1.5 GB",
+            )

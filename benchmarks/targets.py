@@ -47,12 +47,12 @@ SECTIONS = {
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("sets", nargs="*", type=ImageSet.parse, metavar="RECIPE=DIR")
+    parser.add_argument("sets", nargs="*", metavar="RECIPE=DIR")
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
     parser.add_argument("--seconds", type=float, default=3, help="repeat each comparison for this long")
     options = parser.parse_args()
     cv2.setNumThreads(1)
-    sets = options.sets or [
+    sets = list(map(ImageSet.parse, options.sets)) or [
         ImageSet(recipe, [scene.frame(1000) for scene in SCENES.values() if scene.recipe == recipe])
         for recipe in dict.fromkeys(scene.recipe for scene in SCENES.values())
     ]
