@@ -2,9 +2,26 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 Find: TypeAlias = Literal["silhouettes", "balls", "pads", "castings"]
+
+
+class Weights(NamedTuple):
+    """What a classical candidate's evidence is worth."""
+
+    prior_log_odds: float = -9.4
+    """That it is real, before its evidence is added."""
+    thin_penalty: float = 3.7
+    """Taken from those log-odds for each doubling of its thinness. A thin bright shape is a crack in an even part, but
+    in solder it is the gap between two dark things, and in a casting it is a groove."""
+    flank_doubt: float = 0.1
+    """The share of an edge's width by which its outline may be off, without any noise."""
+    softness_doubt: float = 0.3
+    """The same for the width that blur does not explain. In solder that is a meniscus, and elsewhere a dome, whose
+    edge lies further out than it shows."""
+    dome_doubt_px: float = 0.0
+    """How far off the outline of a shallow void may be, if it is a round pore."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -20,7 +37,9 @@ class JointType:
     """It is about equally thick all over and has an outline, so that a thin place is missing material."""
 
     faintest_void: float = 0.25
-    """The share of its depth that a void is taken to lack, when asking whether noise and texture could hide one."""
+    """The share of its depth that a void is taken to lack, when asking whether noise could hide one."""
+    faintest_in_texture: float = 0.25
+    """The same for texture. In a part, a soft patch of texture and a shallow void look alike, so it is far less."""
 
     doming: float = 0.0
     """The expected profile of a void: 0 for a flat bottom, 1 for a sphere."""
@@ -31,11 +50,7 @@ class JointType:
     crack_thinness: float
     """Area over the squared radius of the largest disc inside, above which a shape is a crack. A disc has 3, and a line
     3 times as long as it is wide has 12. Solder's is high, since voids that run together are as thin."""
-    prior_log_odds: float = -9.4
-    """That a classical candidate is real, before its evidence is added."""
-    thin_penalty: float = 3.7
-    """Taken from those log-odds for each doubling of a shape's thinness. A thin bright shape is a crack in an even
-    part, but in solder it is the gap between two dark things, and in a casting it is a groove."""
+    weights: Weights = Weights()
     lettered: bool = False
     """Lettering and the gaps in a die lie over it, and can look like voids."""
 
@@ -64,15 +79,25 @@ PART = JointType(
     find="silhouettes",
     noun="part",
     solder=False,
-    doming=0.15,
+    doming=0.3,
+    # Smoothing pulls a curved edge in a little.
+    edge_depth=0.48,
     crack_thinness=12,
-    thin_penalty=0.7,
+    faintest_in_texture=0.06,
+    weights=Weights(thin_penalty=0.7, flank_doubt=0.03, softness_doubt=1.5, dome_doubt_px=0.8),
     whole_side_px=280,
     agreement_px=0.7,
     model_uncertainty_px=0.2,
 )
 CASTING = replace(
-    PART, find="castings", even=False, prior_log_odds=-11.6, thin_penalty=3.7, halved_above_px=400, whole_side_px=560
+    PART,
+    find="castings",
+    even=False,
+    faintest_in_texture=0.25,
+    doming=0.8,
+    weights=PART.weights._replace(prior_log_odds=-11.6, thin_penalty=3.7),
+    halved_above_px=400,
+    whole_side_px=560,
 )
 PAD = JointType(
     find="pads",

@@ -26,7 +26,7 @@ class _Exposure:
         return np.asarray(self.gain * transmission + self.glare)
 
     def noise(self, signal: Field) -> Field:
-        return np.asarray(np.sqrt(self.photon_noise**2 * signal + self.read_noise**2))
+        return np.asarray(np.sqrt(self.photon_noise**2 * signal.clip(0) + self.read_noise**2))
 
 
 def radiograph(rng: Generator, size: int, *, varied: bool) -> tuple[Image, Scene]:

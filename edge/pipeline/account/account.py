@@ -143,7 +143,8 @@ def _smallest_void_px(interior: Interior, located: Located, index: int, joint: J
     if (contrast := joint.faintest_void * depth) <= 0:
         return math.sqrt(located.areas[index])
     in_noise = smallest_in_noise_px(located.noises[index], contrast * material.grey_levels, located.rim_px or 0)
-    return min(max(in_noise, smallest_in_texture_px(interior, contrast)), math.sqrt(located.areas[index]))
+    in_texture = smallest_in_texture_px(interior, joint.faintest_in_texture * depth)
+    return min(max(in_noise, in_texture), math.sqrt(located.areas[index]))
 
 
 def _thin_twins(located: Located, depths: list[float]) -> list[int]:

@@ -12,6 +12,10 @@ from edge.pipeline.account.inside import Interior
 ROSE_SIGMAS = 4.0
 # The spread is read from no fewer cells than this.
 MIN_CELLS = 24
+# Past this many doublings and this width, what varies is shading, against which a void's edge still shows.
+SIZES, SHADING_PX = 2, 8
+# Texture that drowns less of the contrast than this hides nothing that the noise does not.
+MIN_DROWNING = 0.8
 # Of a cell less the mean of the 5 × 5 around it, for white noise, and from a median absolute value to σ.
 _TO_SIGMA = 1.4826 / math.sqrt(24 / 25)
 
@@ -28,6 +32,8 @@ def smallest_in_texture_px(interior: Interior, contrast: float) -> float:
     """Twice the largest cell at which the texture still drowns `contrast`, in the map's units. 0 if there is none."""
     cells, smallest_px = interior.cells, 0.0
     for halvings, spread in enumerate(texture_by_size(cells.levels, interior.free, MIN_CELLS).tolist(), start=1):
-        if (drowning := ROSE_SIGMAS * _TO_SIGMA * spread / contrast) > 0.5:
+        if halvings > SIZES and cells.cell_px << halvings > SHADING_PX:
+            break
+        if (drowning := ROSE_SIGMAS * _TO_SIGMA * spread / contrast) > MIN_DROWNING:
             smallest_px = max(smallest_px, 2 * (cells.cell_px << halvings) * min(drowning, 1) ** 2)
     return smallest_px

@@ -62,8 +62,8 @@ def _in_region(picture: Picture, located: Located, index: int, recipe: Recipe) -
     softness = max((located.rim_px or 0) / SHARP_RIM_PX, 1) ** 2
     least = max(least_noise, pixel_noise / 2, MIN_SOLDER_CLUTTER * softness * contrast * solder)
     most = max(1.5 * pixel_noise, MAX_CLUTTER * contrast)
-    odds = recipe.regions.joint.prior_log_odds, recipe.regions.joint.thin_penalty
-    scores, uncertainties_px, places, likely, worthy = weigh(evidence, least, most, profile.flank_px, *odds)
+    weights = recipe.regions.joint.weights
+    scores, uncertainties_px, places, likely, worthy = weigh(evidence, least, most, contrast, profile.flank_px, weights)
     shapes, sources = merge_outlines(outlines, places.argsort(kind="stable")[:worthy], likely, *patch.inside.shape)
     return Candidates(shapes.moved(x0, y0), scores[sources], uncertainties_px[sources], overflowed)
 

@@ -5,19 +5,23 @@ from numpy.typing import NDArray
 
 from accel.edges import AREA, CROSSINGS, DEPTH, FLANK_PX, HULL, NOISE, REACH_PX, SHIFT, STEP, TAIL, WEAK_STEP
 from accel.jit import brief_kernel, kernel
+from edge.pipeline.joint_types import Weights
 
 Floats = NDArray[np.float64]
 
 # Less likely spots are not even listed as dropped.
 MIN_SCORE = 0.03
 MAX_UNCERTAINTY_PX = 3.0
+# Blur hides whether a small void is flat or round. One as deep as the first share of the contrast is an upright gap, and
+# one as shallow as the second may well be a round pore.
+DEEP_SHARE, SHALLOW_SHARE = 0.23, 0.15
 # An outline from a coarser grid is less exact, so it needs this much more edge to replace a finer one.
 COARSER = 0.75
 
 
 @brief_kernel
 def weigh(
-    evidence: Floats, least_noise: float, most_noise: float, sharp_flank_px: float, prior: float, thin_penalty: float
+    evidence: Floats, least_noise: float, most_noise: float, contrast: float, sharp_flank_px: float, weights: Weights
 ) -> tuple[Floats, Floats, Floats, int, int]:
     """Return each outline's score, uncertainty in px and sort key, and how many are likely and worth listing.
 
@@ -28,10 +32,8 @@ def weigh(
     for i in range(len(evidence)):
         row = evidence[i]
         noise = max(min(row[NOISE], most_noise), least_noise)
-        scores[i], uncertainties[i] = (
-            _score(row, noise, prior, thin_penalty),
-            _uncertainty_px(row, noise, sharp_flank_px),
-        )
+        scores[i] = _score(row, noise, weights)
+        uncertainties[i] = _uncertainty_px(row, noise, contrast, sharp_flank_px, weights)
         edge = row[HULL] * max(row[STEP] + row[WEAK_STEP], 0) * COARSER ** row[SHIFT]
         places[i] = -scores[i] * (1 + edge * (scores[i] > 0.5))
         likely, worthy = likely + (scores[i] > 0.5), worthy + (scores[i] >= MIN_SCORE)
@@ -39,14 +41,14 @@ def weigh(
 
 
 @kernel
-def _score(row: Floats, noise: float, prior: float, thin_penalty: float) -> float:
+def _score(row: Floats, noise: float, weights: Weights) -> float:
     """A void has a long, clear edge all round, is compact, and ends there. Texture is ragged and fades on outwards.
 
     The weights are log-odds, rounded from a logistic fit to candidates on simulated and real images.
     """
     step = max(row[STEP], 1.0)
     odds = (
-        prior
+        weights.prior_log_odds
         + 1.7 * _within(np.log2(step / noise), -1.0, 3.0)
         + 1.25 * _within(np.log2(row[HULL]), 3.0, 6.5)
         + 4.2 * _within(row[WEAK_STEP] / step, 0.0, 1.0)
@@ -56,15 +58,18 @@ def _score(row: Floats, noise: float, prior: float, thin_penalty: float) -> floa
     )
     # A wedge between two ribs has a fine edge on two sides and none on the third.
     odds -= 3.0 * _within(1 - 4 * row[WEAK_STEP] / step, 0.0, 1.0)
-    odds -= thin_penalty * _within(np.log2(row[HULL] ** 2 / (20 * row[AREA])), 0.0, 2.0)
+    odds -= weights.thin_penalty * _within(np.log2(row[HULL] ** 2 / (20 * row[AREA])), 0.0, 2.0)
     return float(1 / (1 + np.exp(-odds)))
 
 
 @kernel
-def _uncertainty_px(row: Floats, noise: float, sharp_flank_px: float) -> float:
+def _uncertainty_px(row: Floats, noise: float, contrast: float, sharp_flank_px: float, weights: Weights) -> float:
     """A share of the edge's width; more where noise moves the cut, and where the edge is softer than blur explains."""
-    from_noise = max(row[FLANK_PX], 0.5) * np.hypot(0.1, 0.4 * noise / row[DEPTH])
-    return float(min(0.05 + from_noise + 0.3 * max(row[FLANK_PX] - sharp_flank_px, 0.0), MAX_UNCERTAINTY_PX))
+    from_noise = max(row[FLANK_PX], 0.5) * np.hypot(weights.flank_doubt, 0.4 * noise / row[DEPTH])
+    from_softness = weights.softness_doubt * max(row[FLANK_PX] - sharp_flank_px, 0.0)
+    shallowness = _within((DEEP_SHARE - row[DEPTH] / contrast) / (DEEP_SHARE - SHALLOW_SHARE), 0.0, 1.0)
+    from_shape = max(from_softness, weights.dome_doubt_px * shallowness)
+    return float(min(weights.flank_doubt / 2 + from_noise + from_shape, MAX_UNCERTAINTY_PX))
 
 
 @kernel

@@ -152,7 +152,7 @@ def _gauged(
     if (same and outline.fixed) or (outline.plain and not outline.long and covered < outline.area):
         return _Blob(outline.runs, blob.score, outline.uncertainty_px, 0)
     if same and apart_px < (agreement_px if sure else agreement_px / 2):
-        return _Blob(outline.runs, blob.score, max(outline.uncertainty_px, 0.4 * apart_px), 0)
+        return _Blob(outline.runs, blob.score, outline.uncertainty_px, 0)
     # The high end of the interval takes in what the classical path is sure of and the network left out.
     missed_px = (outline.area - covered) * shared / covered / (2 * math.sqrt(math.pi * area)) if sure else 0
     return blob._replace(uncertainty_px=max(blob.uncertainty_px, missed_px))
