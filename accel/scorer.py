@@ -112,6 +112,11 @@ def _tried(session: Any, path: Path, content: bytes) -> Scorer:
     return scorer
 
 
+def open_on_cpu(path: Path) -> Any:
+    """The runtime's session for a model with a contract of its own. Raises RuntimeMissingError or BadModelError."""
+    return _open_session(_import_runtime(), read_model(path), "cpu")
+
+
 def read_model(path: Path) -> bytes:
     """The bytes of a regular file within the size limit, or BadModelError."""
     try:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from edge.lab.training.held_out import Standing
 
 _TUNING_STEPS, _SIMULATOR_STEPS = 2_000, 31_000
+_LOCATOR_STEPS = 22_000
 _EXTRA_MODULES = ("torch", "onnx", "supervision", "pycocotools")
 
 
@@ -35,6 +36,9 @@ def train(
     from_simulator: Annotated[
         bool, typer.Option("--from-simulator", help="Train from nothing on the simulator alone, as the shipped model.")
     ] = False,
+    locator: Annotated[
+        bool, typer.Option("--locator", help="With --from-simulator: train the locator of pads and balls instead.")
+    ] = False,
     overwrite: OverwriteOption = False,
 ) -> None:
     """Fine-tune the shipped model on your labelled images, and write a file for --model."""
@@ -42,18 +46,26 @@ def train(
 
     if from_simulator == (folder is not None):
         raise SetupError("give either a labelled SET or --from-simulator")
+    if locator and not from_simulator:
+        raise SetupError("the locator learns from the simulator alone: give --from-simulator with --locator")
     if missing := [module for module in _EXTRA_MODULES if find_spec(module) is None]:
         raise SetupError(f"training needs {', '.join(missing)}; in the checkout, run: pip install '.[train]'")
     with claim_whole_file(out, overwrite=overwrite) as save:
         if folder is None:
+            from edge.lab.training.locator.run import train_locator
             from edge.lab.training.runs import train_on_simulator
 
-            steps = steps or _SIMULATOR_STEPS
+            steps = steps or (_LOCATOR_STEPS if locator else _SIMULATOR_STEPS)
             with _progress(steps) as report:
-                save(train_on_simulator(out.stem, steps, seed, report))
+                save((train_locator if locator else train_on_simulator)(out.stem, steps, seed, report))
         else:
             _fine_tune(folder, out, save, recipe, steps or _TUNING_STEPS, seed)
-    print(printable(f"Wrote {out}. Use it with: voidgauge inspect IMAGES --model {out}"))
+    use = (
+        "To ship it, copy it to edge/pipeline/models/locator.onnx"
+        if locator
+        else f"Use it with: voidgauge inspect IMAGES --model {out}"
+    )
+    print(printable(f"Wrote {out}. {use}"))
 
 
 def _fine_tune(folder: Path, out: Path, save: Callable[[bytes], None], recipe: str, steps: int, seed: int) -> None:

@@ -4,7 +4,8 @@ import copy
 import logging
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, cast
 
@@ -14,8 +15,10 @@ from accel.scorer import BadModelError, RuntimeMissingError, Scorer, load_scorer
 from accel.shapes import Image
 from edge.pipeline.choices import check_choices
 from edge.pipeline.errors import SetupError
-from edge.pipeline.models import SHIPPED_MODEL
+from edge.pipeline.models import SHIPPED_LOCATOR, SHIPPED_MODEL
 from edge.pipeline.recipe import Recipe
+from edge.pipeline.regions.learned.maps import Network
+from edge.pipeline.regions.learned.network import load_network
 from edge.pipeline.result import Identity, Reason
 
 if TYPE_CHECKING:
@@ -39,10 +42,11 @@ class EngineStatus:
 
 @dataclass(frozen=True, slots=True)
 class Scoring:
-    """A loaded model; or none, with the reason if one was wanted."""
+    """A loaded model; or none, with the reason if one was wanted. `locator` finds pads and balls beside it."""
 
     scorer: Scorer | None = None
     degraded: tuple[Reason, ...] = ()
+    locator: Network | None = None
 
     @classmethod
     def by(cls, scorer: Scorer) -> "Scoring":
@@ -100,7 +104,20 @@ class Engine:
         if recipe.void_polarity == recipe.regions.material:
             message = "models know only voids that are less dense than the material, so the rules alone were used"
             return Scoring(degraded=(Reason("model_unsuited", message),))
-        return self._loaded[key]
+        scoring = self._loaded[key]
+        if not (scoring.scorer and recipe.regions.joint.solder) or recipe.regions.reference:
+            return scoring
+        if isinstance(self._locator, Reason):
+            return replace(scoring, degraded=(*scoring.degraded, self._locator))
+        return replace(scoring, locator=self._locator)
+
+    @cached_property
+    def _locator(self) -> Network | Reason:
+        try:
+            return load_network(SHIPPED_LOCATOR)
+        except BadModelError as error:
+            logger.info("%s", message := f"using the threshold locator: the shipped locator: {error}")
+            return Reason("locator_failed", message)
 
     def status(self, scoring: Scoring) -> EngineStatus:
         degraded = [*scoring.degraded, *self._failures.copy().values()]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from time import perf_counter
 
@@ -19,6 +20,7 @@ from edge.pipeline.material import MaterialMap
 from edge.pipeline.measurement import Doubt, Measurement, Outlines
 from edge.pipeline.picture import Picture
 from edge.pipeline.recipe import Recipe
+from edge.pipeline.regions.learned.locator import find_joints
 from edge.pipeline.regions.locate import locate
 from edge.pipeline.result import Note, Reason, Result, Step, Verdict
 from edge.pipeline.segment.classical import detect
@@ -75,13 +77,14 @@ def _steps(
     picture = check(frame, recipe, open_core)
     material = material_map(picture)
     trace.done("check")
-    located = locate(picture, material, recipe.regions, given)
+    located, fallbacks = _located(picture, material, recipe, given, engine, scoring)
     located = check_regions(picture, material, located, recipe.regions.joint, given=given is not None)
     trace.done("locate")
     found = detect(picture, located, recipe)
     trace.done("detect")
     if scoring.scorer:
-        found, scoring = _scored(picture, material, located, found, recipe, engine, scoring.scorer)
+        found, failure = _scored(picture, material, located, found, recipe, engine, scoring.scorer)
+        scoring = Scoring(degraded=(failure,)) if failure else scoring
         trace.done("score")
     found, doubts, smallest_voids_px = account(picture, material, located, found, recipe)
     doubts = [doubt.moved(*picture.origin) for doubt in doubts]
@@ -107,11 +110,27 @@ def _steps(
         page=page,
         verdict=Verdict.ERROR,
         note=Note(""),
-        degraded=scoring.degraded,
+        degraded=(*fallbacks, *scoring.degraded),
         model=scoring.identity,
         device="cuda" if scoring.device == "cuda" else picture.core.device,
     )
     return replace(judge(unjudged, measurement, recipe, trace.done), trace=trace.steps())
+
+
+def _located(
+    picture: Picture, material: MaterialMap, recipe: Recipe, given: Image | None, engine: Engine, scoring: Scoring
+) -> tuple[Located, tuple[Reason, ...]]:
+    """The regions, and why the threshold locator found them if the learned one should have."""
+    if scoring.locator is None or given is not None:
+        return locate(picture, material, recipe.regions, given), ()
+    try:
+        located = locate(picture, material, recipe.regions, None, partial(find_joints, scoring.locator))
+    except ScoringError as error:
+        failure = Reason("locator_failed", f"using the threshold locator: the learned one failed: {error}")
+        engine.note_run("locator", failure)
+        return locate(picture, material, recipe.regions, None), (failure,)
+    engine.note_run("locator", None)
+    return located, ()
 
 
 def _scored(
@@ -122,7 +141,7 @@ def _scored(
     recipe: Recipe,
     engine: Engine,
     scorer: Scorer,
-) -> tuple[list[Candidates], Scoring]:
+) -> tuple[list[Candidates], Reason | None]:
     try:
         scored = score(picture, material, located, candidates, recipe, scorer)
     except ScoringError as error:
@@ -130,7 +149,7 @@ def _scored(
             raise
         failure = Reason("model_failed", f"using the rules alone: {error}")
         engine.note_run(scorer.sha256, failure)
-        return candidates, Scoring(degraded=(failure,))
+        return candidates, failure
     if scored:
         engine.note_run(scorer.sha256, None)
-    return scored, Scoring.by(scorer)
+    return scored, None

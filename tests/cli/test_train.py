@@ -1,10 +1,12 @@
 import json
 import sys
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 from edge.cli.main import app
+from edge.pipeline.regions.learned.network import load_network
 
 
 def run(*arguments):
@@ -35,6 +37,13 @@ def test_unusable_out_is_refused_before_any_training(tmp_path, with_torch):
         result = run("train", "--from-simulator", "--steps", 1, "--out", tmp_path / out)
         assert result.exit_code == 2 and reason in result.stderr
     assert (tmp_path / "in-use.onnx").read_text() == "weights"
+
+
+def test_locator_is_trained_from_the_simulator_only(tmp_path, with_torch):
+    out = tmp_path / "locator.onnx"
+    assert "give --from-simulator with --locator" in run("train", tmp_path, "--locator", "--out", out).stderr
+    assert run("train", "--from-simulator", "--locator", "--steps", 1, "--out", out).exit_code == 0
+    assert load_network(out)(np.zeros((1, 2, 32, 32), np.float32)).shape == (1, 10, 16, 16)
 
 
 def test_missing_extra_says_what_to_install(tmp_path, monkeypatch):

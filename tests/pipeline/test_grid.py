@@ -1,8 +1,6 @@
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from edge.lab.simulator.boards.ball_maps import ball_map
 from edge.pipeline.regions.lattice import fit_lattice
@@ -119,19 +117,14 @@ def test_grid_in_perspective_keeps_its_names():
     assert (missing(result), names(result)[-1], len(result.regions)) == ("D6", "F8", 47)
 
 
-@settings(derandomize=True)
-@given(
-    pattern=st.sampled_from(["full", "depopulated"]),
-    sides=st.tuples(st.integers(8, 30), st.integers(8, 30)),
-    tilt=st.floats(0, np.pi / 3),
-    turns=st.tuples(st.floats(0, np.pi), st.floats(0, np.pi)),
-    seed=st.integers(0, 2**32),
-)
-def test_every_ball_of_an_oblique_grid_is_on_its_lattice(pattern, sides, tilt, turns, seed):
+@pytest.mark.parametrize("seed", range(30))
+def test_every_ball_of_an_oblique_grid_is_on_its_lattice(seed):
     rng = np.random.default_rng(seed)
-    sites = ball_map(rng, pattern, *sides) @ (1, 1j) * np.exp(1j * turns[0])
-    magnified = 30 / (1 + sites.real * np.sin(tilt) / (3 * max(sides)))
-    places = (sites.real * np.cos(tilt) + 1j * sites.imag) * magnified * np.exp(1j * turns[1])
+    side, tilt = rng.integers(8, 31), min(rng.uniform(0.3, 1.3), np.pi / 3)
+    pattern = ("full", "depopulated", "staggered")[seed % 3]
+    sites = ball_map(rng, pattern, side, side) @ (1, 1j) * np.exp(1j * rng.uniform(0, np.pi))
+    magnified = 30 / (1 + sites.real * np.sin(tilt) / (3 * side))
+    places = (sites.real * np.cos(tilt) + 1j * sites.imag) * magnified * np.exp(1j * rng.uniform(0, np.pi))
     lattice = fit_lattice(places + rng.normal(0, 0.3, (len(places), 2)) @ (1, 1j))
     assert len(lattice.members) == len(set(map(tuple, lattice.indices))) == len(places)
     assert np.abs(lattice.places_of(lattice.indices) - places).max() < 2

@@ -1,12 +1,10 @@
 """The two ways to make a model: from nothing on the simulator, or from the shipped one on a user's examples."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
 
 import numpy as np
-import torch
 
 from accel.scorer import read_model
 from edge.lab.training.curriculum import Subject, own_crops, simulated_crops, subject_of
@@ -14,6 +12,7 @@ from edge.lab.training.examples import CROP_PX, Example
 from edge.lab.training.fit import BATCH_CROPS, fit
 from edge.lab.training.model_file import load_networks, model_bytes
 from edge.lab.training.network import Network
+from edge.lab.training.optimiser import repeatable
 from edge.pipeline.models import SHIPPED_MODEL
 
 # Higher rates learn faster. Fine-tuning has no batch normalisation to steady it, and more to lose.
@@ -34,7 +33,7 @@ def train_on_simulator(name: str, steps: int, seed: int, report: Report) -> byte
 
 def train_network(subject: Subject, steps: int, seed: int, report: Report) -> Network:
     """One network from nothing. It does not depend on the others."""
-    with _repeatable(seed):
+    with repeatable(seed):
         network = Network()
         for loss in fit(network, simulated_crops(np.random.default_rng(seed), subject), steps, _FRESH_RATE):
             report(loss)
@@ -44,7 +43,7 @@ def train_network(subject: Subject, steps: int, seed: int, report: Report) -> Ne
 def fine_tune(examples: Sequence[Example], name: str, steps: int, seed: int, report: Report) -> bytes:
     """The model file's content. Only the network for the examples' joint type changes."""
     joint = examples[0].joint
-    with _repeatable(seed):
+    with repeatable(seed):
         networks, crops = load_networks(SHIPPED_MODEL), own_crops(np.random.default_rng(seed), examples)
         for loss in fit(networks[subject_of(joint)], crops, steps, _TUNING_RATE):
             report(loss)
@@ -57,19 +56,3 @@ def fine_tune(examples: Sequence[Example], name: str, steps: int, seed: int, rep
 def _provenance(data: str, seed: int, steps: int, rate: float) -> dict[str, object]:
     settings = {"data": data, "seed": seed, "steps": steps, "rate": rate, "batch": BATCH_CROPS, "crop_px": CROP_PX}
     return settings | {"voidgauge": version("voidgauge"), "torch": version("torch")}
-
-
-@contextmanager
-def _repeatable(seed: int) -> Iterator[None]:
-    """Seeded, and on one thread so that the weights do not depend on the number of cores."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    # The gradients of sure pixels are denormal numbers, which some processors take a hundred times longer over.
-    torch.set_flush_denormal(True)
-    try:
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
-            yield
-    finally:
-        torch.set_flush_denormal(False)
-        torch.set_num_threads(threads)

@@ -34,20 +34,22 @@ ISLAND_DEPTH, ISLAND_UNEVENNESS, MAX_LAND_OVER_SOLDER = 0.3, 0.25, 12
 MIN_SOLIDITY = 0.92
 # Of the regions' area. Less is the blur of a corner.
 MIN_ADDED_SHARE = 0.008
+# A recognised pad has its land already. Less than this beside it is the rim of a paddle.
+MIN_OVERLOOKED_SHARE = 0.05
 
 
 def has_thin_material(around: Surroundings) -> bool:
     return bool(without(around.deeper_than(THIN_DEPTHS[0]), around.near).any())
 
 
-def with_lands(around: Surroundings, shapes: Shapes, joint: JointType) -> Shapes:
+def with_lands(around: Surroundings, shapes: Shapes, joint: JointType, *, recognised: bool) -> Shapes:
     for share in THIN_DEPTHS:
-        if (grown := _with_deeper_than(share, around, shapes, joint)) is not shapes:
+        if (grown := _with_deeper_than(share, around, shapes, joint, recognised)) is not shapes:
             return grown
     return shapes
 
 
-def _with_deeper_than(share: float, around: Surroundings, shapes: Shapes, joint: JointType) -> Shapes:
+def _with_deeper_than(share: float, around: Surroundings, shapes: Shapes, joint: JointType, recognised: bool) -> Shapes:
     cells, inside, near, blur = around.cells, around.inside, around.near, around.blur
     ground, depth, side = around.ground, around.depth, around.side
     body = around.deeper_than(share) | inside
@@ -60,7 +62,8 @@ def _with_deeper_than(share: float, around: Surroundings, shapes: Shapes, joint:
     grown, whole = [], inside | (dilated(thin, blur + 1) & body)
     for place, piece in pieces(whole, 1, margin=blur + 3):
         own, added, window = piece & inside[place], piece & thin[place], cells.window(place)
-        enough = count(added) >= MIN_ADDED_SHARE * count(own) > 0
+        one_pad = recognised and len(label_mask(own)) == 1
+        enough = count(added) >= (MIN_OVERLOOKED_SHARE if one_pad else MIN_ADDED_SHARE) * count(own) > 0
         if enough and not along_edge(added) and _belongs(window, piece, own, added, ground, depth, joint):
             grown.append(_outlined(window, piece, added, blur, (ground + window.level(added)) / 2, shapes))
     return _replaced(shapes, [runs for runs in grown if len(runs)]) if grown else shapes

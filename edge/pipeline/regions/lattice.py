@@ -1,7 +1,7 @@
 """Fits a lattice to the centres of balls: square or staggered, turned, and in perspective.
 
-The two commonest steps between neighbours near the middle give a first lattice. It grows outwards from one ball, and a
-homography is fitted again to the balls on it each time that its reach widens. Places are x + iy.
+The two commonest steps between neighbours near the middle give a first lattice. It grows from one ball: each round
+takes in the balls whose sites the fit so far predicts well, and fits a homography to them all. Places are x + iy.
 """
 
 from dataclasses import dataclass
@@ -18,12 +18,19 @@ Indices: TypeAlias = NDArray[np.int64]
 # A ball this far from its site, in the shortest step between sites, is not on the lattice.
 MAX_OFFSET = 0.27
 # The steps are read from this many balls, each with this many neighbours. Steps this close, in the shortest, are one.
-_SAMPLES, _NEIGHBOURS, _SAME_STEP = 24, 8, 0.2
+_SAMPLES, _NEIGHBOURS, _SAME_STEP = 14, 8, 0.2
 # A step counts when it is at least this share as common as the commonest.
 _COMMON_SHARE = 0.4
+# A ball's scatter about its site over the spread of each term, squared. It holds perspective back until balls show it.
+_STIFFNESS = np.diag([0.1, 0.1, 1, 0.1, 0.1, 1, 2, 2])
+# A site is predicted well when the variance of its place is at most this many times a ball's own.
+_MAX_LEVERAGE, _MAX_ROUNDS = 30.0, 60
 # In terms of the two shortest steps, those along which a package's rows and columns may run.
 _DIRECTIONS = np.array([(1, 0), (0, 1), (1, 1), (1, -1), (2, 1), (2, -1), (1, 2), (1, -2)])
 _AXES = np.array([pair for pair in combinations(_DIRECTIONS, 2) if round(abs(np.linalg.det(pair))) in (1, 2)])
+# 2 where the axes count half steps, and the matrices that count along each pair.
+_HALVES = np.rint(np.abs(np.linalg.det(_AXES)))
+_TO_AXES = np.rint(np.linalg.inv(_AXES) * _HALVES[:, None, None]).transpose(0, 2, 1)
 # Other axes than the two shortest steps must enclose the balls in a box that is this much smaller.
 _TIGHTER = 0.88
 
@@ -61,18 +68,24 @@ def fit_lattice(places: Places) -> Lattice:
     start = np.array(
         [[first.real, second.real, points[seed, 0]], [first.imag, second.imag, points[seed, 1]], [0, 0, 1]]
     )
-    distances = np.abs(places - places[seed])
-    homography, reach, rounds = start, 1.7 * abs(second), 0
-    # Once the lattice reaches every ball, one more round takes in those that the last fit brought near.
-    while rounds < 2:
-        indices = np.rint(_mapped(np.linalg.inv(homography), points).clip(-1e6, 1e6)).astype(np.int64)
-        offsets = np.hypot(*(_mapped(homography, indices) - points).T)
-        members = np.flatnonzero(((offsets < MAX_OFFSET * pitch) & (distances <= reach)) | (distances == 0))
-        if len(members) == len(places) and rounds:
+    # Where the first lattice puts each ball, in columns and rows. The homography is a correction to it.
+    rough = _mapped(np.linalg.inv(start), points)
+    design = _design(rough, rough)
+    correction, spread = np.eye(3), np.linalg.inv(_STIFFNESS)
+    members, allowed = np.array([seed]), _MAX_LEVERAGE
+    for _ in range(_MAX_ROUNDS):
+        indices = np.rint(_mapped(np.linalg.inv(correction), rough).clip(-1e6, 1e6)).astype(np.int64)
+        near = np.hypot(*(_mapped(start @ correction, indices) - points).T) < MAX_OFFSET * pitch
+        leverages = ((design @ spread) * design).sum(axis=(0, 2))
+        near[seed], leverages[seed], before = True, 0, len(members)
+        members = np.flatnonzero(near & (leverages <= allowed))
+        correction, spread = _refitted(indices[members], rough[members])
+        if len(members) == len(places) or (len(members) <= before and allowed >= leverages.max()):
             break
-        homography = _refitted(start, indices[members], points[members])
-        rounds, reach = rounds + (reach >= distances.max()), reach * 1.7
-    return _upright(members, indices[members], homography, pitch)
+        if len(members) <= before:
+            # Across a gap, the nearest balls beyond it are tried first.
+            allowed = 1.5 * leverages[leverages > allowed].min()
+    return _upright(members, indices[members], start @ correction, pitch)
 
 
 def _mapped(homography: NDArray[np.floating], points: NDArray[np.float64] | Indices) -> NDArray[np.float64]:
@@ -83,7 +96,9 @@ def _mapped(homography: NDArray[np.floating], points: NDArray[np.float64] | Indi
 def _first_steps(places: Places) -> tuple[int, complex, complex]:
     """A ball to start from, the shortest common step, and the shortest across it."""
     middle = complex(np.median(places.real), np.median(places.imag))
-    samples = np.argsort(np.abs(places - middle), kind="stable")[:_SAMPLES]
+    # The balls around a cavity differ in perspective, so only those on one side of it are read.
+    nearest = places[np.abs(places - middle).argmin()]
+    samples = np.argsort(np.abs(places - nearest), kind="stable")[:_SAMPLES]
     steps = places[None] - places[samples, None]
     lengths = np.where(steps == 0, np.inf, np.abs(steps))
     if not np.isfinite(shortest := np.median(lengths.min(axis=1))):
@@ -104,36 +119,37 @@ def _first_steps(places: Places) -> tuple[int, complex, complex]:
     return int(samples[fitting.argmax()]), first, second
 
 
-def _refitted(start: NDArray[np.float64], indices: Indices, points: NDArray[np.float64]) -> NDArray[np.float64]:
-    """`start` after the least correction that takes the indices to the points. A single row has little to correct."""
-    x, y = _mapped(np.linalg.inv(start), points).T
-    known = np.column_stack([indices, np.ones(len(indices))])
-    terms = np.zeros((2, len(indices), 8))
-    terms[0, :, :3], terms[1, :, 3:6] = known, known
-    terms[:, :, 6:] = -np.stack([x, y])[..., None] * indices
-    design, misses = terms.reshape(-1, 8), np.concatenate([x - indices[:, 0], y - indices[:, 1]])
-    # Perspective is held back until enough balls show it.
-    stiffness = np.diag([1e-3] * 6 + [5.0] * 2)
-    correction = np.linalg.solve(design.T @ design + stiffness, design.T @ misses)
-    return np.asarray(start @ (np.eye(3) + np.append(correction, 0).reshape(3, 3)))
+def _design(indices: NDArray[np.float64] | Indices, rough: NDArray[np.float64]) -> NDArray[np.float64]:
+    """(2, n, 8): how each ball's two coordinates move with the eight free terms of a homography."""
+    design = np.zeros((2, len(indices), 8))
+    design[0, :, :2], design[0, :, 2], design[1, :, 3:5], design[1, :, 5] = indices, 1, indices, 1
+    design[:, :, 6:] = -rough.T[..., None] * indices
+    return design
+
+
+def _refitted(indices: Indices, rough: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The homography from indices to rough places that is nearest to none, and the covariance of its terms."""
+    design = _design(indices, rough).reshape(-1, 8)
+    spread = np.linalg.inv(design.T @ design + _STIFFNESS)
+    terms = spread @ (design.T @ (rough - indices).T.ravel())
+    return np.eye(3) + np.append(terms, 0).reshape(3, 3), np.asarray(spread, np.float64)
 
 
 def _upright(members: NDArray[np.intp], indices: Indices, homography: NDArray[np.float64], pitch: float) -> Lattice:
     """Count along the package's own sides, which are the axes that enclose its balls most tightly."""
-    halves = np.rint(np.abs(np.linalg.det(_AXES)))
-    counted = np.rint(indices @ np.linalg.inv(_AXES) * halves[:, None, None])
-    boxes = (np.ptp(counted, axis=1) + 1).prod(axis=1) / halves
+    counted = _TO_AXES @ indices.T.astype(np.float64)
+    boxes = (counted.max(axis=2) - counted.min(axis=2) + 1).prod(axis=1) / _HALVES
     sides = _AXES @ homography[:2, :2].T @ np.array([1, 1j])
     sines = np.abs(np.sin(np.angle(sides[:, 0] / sides[:, 1])))
     slants = np.abs(np.sin(2 * np.angle(sides))).mean(axis=1)
     # Among axes that are about as tight, the squarest and most upright are the package's.
     costs = boxes * np.where(np.arange(len(boxes)), 1 / _TIGHTER, 1) * (1.3 - 0.3 * sines) * (1 + 0.25 * slants)
     best = int(costs.argmin())
-    axes, side = _AXES[best] / halves[best], sides[best]
+    axes, side = _AXES[best] / _HALVES[best], sides[best]
     if abs(side[0].real) / abs(side[0]) < abs(side[1].real) / abs(side[1]):
         axes, side = axes[::-1], side[::-1]
     axes = axes * np.where([[side[0].real < 0], [side[1].imag < 0]], -1, 1)
     turned = np.rint(indices @ np.linalg.inv(axes)).astype(np.int64)
     corner = turned.min(axis=0)
     change = np.vstack([np.column_stack([axes.T, corner @ axes]), [0, 0, 1]])
-    return Lattice(members, turned - corner, homography @ change, bool(halves[best] == 2), pitch)
+    return Lattice(members, turned - corner, homography @ change, bool(_HALVES[best] == 2), pitch)

@@ -107,7 +107,7 @@ def _completed(picture: Picture, material: MaterialMap, proposal: Proposal, sett
         return proposal
     around, shapes = Surroundings.of(material, proposal.accepted, proposal.rim_px), proposal.accepted
     if has_thin := has_thin_material(around):
-        shapes = with_lands(around, shapes, joint)
+        shapes = with_lands(around, shapes, joint, recognised=proposal.recognised)
     if has_thin or joint.solder or not settings.cut_outs:
         shapes = without_bites(around, shapes, settings)
     if shapes is proposal.accepted or joint.solder:

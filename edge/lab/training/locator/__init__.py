@@ -1,0 +1,1 @@
+"""Trains the learned locator, on simulated boards alone."""

@@ -1,0 +1,99 @@
+"""Reads balls off the network's maps: a peak gives a centre and a radius, and an ellipse is fitted to the rim."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from accel.rims import OVAL_COS, OVAL_SIN, RADIUS, ROUNDNESS, fit_rims
+from accel.shapes import Image
+from edge.pipeline.regions.learned.classes import PixelClass
+from edge.pipeline.regions.learned.contract import BALL_CENTRE, CELL_PX, LOG_RADIUS
+from edge.pipeline.regions.learned.hidden_balls import Balls, like_their_neighbours
+from edge.pipeline.regions.learned.maps import Maps
+
+# A lower peak, or one where a ball is less likely than this, is no ball.
+MIN_PEAK, MIN_CHANCE = 0.2, 0.3
+# A ball is sure with the first peak if its rim shows, and with the second if not.
+MIN_RIMMED_PEAK, SURE_PEAK = 0.3, 0.5
+# Two peaks closer than this many radii are one ball. An oblique view brings neighbours within one and a quarter.
+MIN_SPACING = 0.85
+# The radius from which a ball is large, in cells.
+LARGE_CELLS = 3.5
+# How far from a guess the rim is looked for, in radii, pass by pass.
+_SPREADS = np.array([0.3, 0.18])
+# A fit is trusted with this share of its rays on the rim, and this close to the guess, in radii.
+MIN_ROUNDNESS, MAX_SHIFT, MAX_OVALITY = 0.6, 0.3, 0.25
+# A ball that is smaller than the others needs this share.
+WHOLE_ROUNDNESS = 0.85
+# Shapes that differ by less than this many radii are alike.
+MAX_UNLIKENESS = 0.1
+# A ball with no clear rim is a second sighting of any ball that is this many radii from it.
+MIN_HIDDEN_SPACING = 1.2
+
+
+def read_balls(maps: Maps, pixels: Image) -> tuple[Balls, NDArray[np.bool_], NDArray[np.bool_]]:
+    """The balls, which of them have a clear, round rim, and which are surely balls."""
+    guesses, heights = _peaks(maps)
+    fits = fit_rims(pixels, guesses, _SPREADS)
+    radii, balls = guesses[:, RADIUS], fits[:, :ROUNDNESS]
+    shifts = np.maximum(np.hypot(*(fits[:, :2] - guesses[:, :2]).T), np.abs(fits[:, RADIUS] - radii))
+    clear = (fits[:, ROUNDNESS] >= MIN_ROUNDNESS) & (shifts <= MAX_SHIFT * radii)
+    clear &= np.hypot(fits[:, OVAL_COS], fits[:, OVAL_SIN]) <= MAX_OVALITY * radii
+    if clear.any():
+        # What is left of a ball that has lost a side fits a smaller ellipse fairly well.
+        typical = np.median(balls[clear, RADIUS:], axis=0)
+        unlike = np.abs(balls[:, RADIUS:] - typical).max(axis=1) > MAX_UNLIKENESS * typical[0]
+        clear &= ~unlike | (balls[:, RADIUS] >= typical[0]) | (fits[:, ROUNDNESS] >= WHOLE_ROUNDNESS)
+    balls[~clear] = np.pad(guesses[~clear], ((0, 0), (0, 2)))
+    rimmed, among, kept = clear.copy(), np.ones(len(balls), bool), np.ones(len(balls), bool)
+    if clear.any() and len(hidden := np.flatnonzero(~clear)):
+        balls[hidden], rimmed[hidden], among[hidden] = like_their_neighbours(pixels, balls[hidden], fits[clear])
+        placed = clear.copy()
+        for one in hidden[np.argsort(-heights[hidden] - rimmed[hidden], kind="stable")].tolist():
+            near = np.hypot(*(balls[placed, :2] - balls[one, :2]).T) < MIN_HIDDEN_SPACING * balls[placed, RADIUS]
+            kept[one] = placed[one] = not near.any()
+    sure = among & (heights >= np.where(rimmed, MIN_RIMMED_PEAK, SURE_PEAK))
+    return balls[kept], clear[kept], sure[kept]
+
+
+def _peaks(maps: Maps) -> tuple[Balls, NDArray[np.float64]]:
+    heights, square = maps[BALL_CENTRE], np.ones((3, 3), np.uint8)
+    tops = (heights >= cv2.dilate(heights, square)) & (heights > MIN_PEAK) & (maps[PixelClass.BALL] > MIN_CHANCE)
+    y, x = np.nonzero(tops)
+    logs = np.log(cv2.copyMakeBorder(heights, 1, 1, 1, 1, cv2.BORDER_REPLICATE) + 1e-6)
+    # A peak is a Gaussian, so its logarithm is a parabola.
+    shifts = [
+        (after - before) / np.maximum(2 * (2 * logs[y + 1, x + 1] - before - after), 1e-6)
+        for before, after in ((logs[y + 1, x], logs[y + 1, x + 2]), (logs[y, x + 1], logs[y + 2, x + 1]))
+    ]
+    cells = np.column_stack([x + shifts[0], y + shifts[1]])
+    radii = np.exp(maps[LOG_RADIUS][y, x].clip(0, 6)) / CELL_PX
+    kept = _apart(cells, radii, heights[y, x], heights.shape)
+    x, y = x[kept], y[kept]
+    cells, radii = _by_own_cells(maps, x, y, cells[kept], radii[kept])
+    guesses = np.column_stack([maps.in_picture(cells), radii * np.sqrt(maps.cell.prod())])
+    return guesses, heights[y, x].astype(np.float64)
+
+
+def _by_own_cells(
+    maps: Maps, x: NDArray[np.intp], y: NDArray[np.intp], cells: Balls, radii: NDArray[np.float32]
+) -> tuple[Balls, Balls]:
+    """A large ball's peak is flat. If it stands free, its own cells give its centre and radius more closely."""
+    _, pieces, stats, middles = cv2.connectedComponentsWithStats((maps[PixelClass.BALL] > 0.5).view(np.uint8))
+    own = pieces[y, x].astype(np.intp)
+    left, top, width, height, area = stats[own].T
+    free = (own > 0) & (np.bincount(own)[own] == 1) & (radii > LARGE_CELLS) & (area > 0.7 * width * height)
+    free &= (np.minimum(left, top) > 0) & (left + width < pieces.shape[1]) & (top + height < pieces.shape[0])
+    return np.where(free[:, None], middles[own], cells), np.where(free, np.sqrt(area / np.pi), radii)
+
+
+def _apart(cells: Balls, radii: NDArray[np.float32], heights: NDArray[np.float32], shape: tuple[int, ...]) -> list[int]:
+    """The peaks that no higher one is near."""
+    taken, kept = np.zeros(shape, np.uint8), []
+    places = np.rint(cells).clip(0, np.array(shape[::-1]) - 1).astype(int).tolist()
+    for index in np.argsort(-heights, kind="stable").tolist():
+        x, y = places[index]
+        if not taken[y, x]:
+            cv2.circle(taken, (x, y), max(int(MIN_SPACING * radii[index]), 1), (1,), cv2.FILLED)
+            kept.append(index)
+    return sorted(kept)

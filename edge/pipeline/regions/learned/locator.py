@@ -1,0 +1,100 @@
+"""The learned locator: sorts what the network sees into regions, doubtful joints and other things."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from accel.labelling import label_mask, paint
+from accel.rims import RADIUS
+from accel.shapes import Mask, Shapes
+from accel.statistics import area_of
+from edge.pipeline.picture import Picture
+from edge.pipeline.recipe import Regions
+from edge.pipeline.regions.ellipses import ellipse_shapes
+from edge.pipeline.regions.learned.balls import MIN_PEAK, read_balls
+from edge.pipeline.regions.learned.classes import PixelClass
+from edge.pipeline.regions.learned.contract import BALL_CENTRE
+from edge.pipeline.regions.learned.maps import Floats, Maps, Network
+from edge.pipeline.regions.learned.pads import read_pads
+from edge.pipeline.regions.learned.scales import search, shows_balls
+from edge.pipeline.regions.rims import MIN_AREA_PX
+from edge.pipeline.stages import Proposal
+
+# A pad that the network is less sure of is not measured, but left to the account.
+MIN_PAD_SURENESS = 0.8
+# Beside a pad, one under this share of its area is as likely a lead.
+MIN_SHARE_OF_LARGEST = 0.04
+# Against the typical ball's radius. Outside this range it is no ball of the same package.
+MIN_RADIUS, MAX_RADIUS = 0.5, 1.8
+# A ball whose centre is less than this many radii inside the frame shows too little to be measured: with a clear
+# rim, and without one.
+MIN_INSET, MIN_HIDDEN_INSET = 0.5, 1.25
+
+
+def find_joints(network: Network, picture: Picture, settings: Regions) -> Proposal:
+    """A frame of balls has its balls measured under a recipe for pads too: they are its joints."""
+    pixels, on_grid = picture.pixels.astype(np.float32), settings.joint.on_grid
+    maps = search(network, pixels, on_grid=on_grid)
+    pads, balls = _pads(maps, pixels, settings), _balls(maps, picture)
+    wanted, unwanted = (balls, pads) if on_grid or shows_balls(maps) else (pads, balls)
+    others = maps[PixelClass.PART] + maps[PixelClass.VIA] + maps[PixelClass.LEAD]
+    return replace(
+        wanted,
+        rejected=_outside(Shapes.joined([wanted.rejected, unwanted.accepted]), wanted.accepted, picture),
+        other=Shapes.joined([label_mask(_enlarged(others, picture)), pads.other]),
+        recognised=True,
+    )
+
+
+def _outside(pieces: Shapes, regions: Shapes, picture: Picture) -> Shapes:
+    """The pieces that lie mostly outside the regions. The rest are measured as part of one."""
+    if not len(pieces):
+        return pieces
+    inside = np.zeros(picture.pixels.shape, np.uint8)
+    paint(regions.runs, 0, 0, inside, 1)
+    y, x0, x1 = pieces.runs.T
+    votes = np.where(inside[y, (x0 + x1) // 2], x0 - x1, x1 - x0)
+    return pieces.take(np.flatnonzero(np.add.reduceat(votes, pieces.starts[:-1]) > 0).tolist())
+
+
+def _pads(maps: Maps, pixels: Floats, settings: Regions) -> Proposal:
+    pads = read_pads(maps, pixels)
+    areas = [area_of(pad.runs) for pad in pads]
+    smallest = settings.min_area_px or MIN_AREA_PX
+    least = settings.min_area_px or max(MIN_AREA_PX, MIN_SHARE_OF_LARGEST * max(areas, default=0))
+    accepted, rejected, left_out = [], [], []
+    for pad, area in zip(pads, areas, strict=True):
+        if area >= least and (pad.sureness >= MIN_PAD_SURENESS or area == max(areas)):
+            accepted.append(pad.runs)
+        elif area < smallest:
+            left_out.append(pad.runs)
+        else:
+            rejected.append(pad.runs)
+    return Proposal(Shapes.of(accepted), Shapes.of(rejected), other=Shapes.of(left_out))
+
+
+def _balls(maps: Maps, picture: Picture) -> Proposal:
+    if maps[BALL_CENTRE].max() <= MIN_PEAK:
+        return Proposal()
+    height, width = picture.pixels.shape
+    balls, clear, sure = read_balls(maps, picture.pixels)
+    shapes, drawn = ellipse_shapes(balls, height, width)
+    if not drawn.any():
+        return Proposal()
+    balls, clear, sure = balls[drawn], clear[drawn], sure[drawn]
+    radii = balls[:, RADIUS]
+    insets = np.minimum(balls[:, :2], (width - 1, height - 1) - balls[:, :2]).min(axis=1) / radii
+    cut = insets < np.where(clear, MIN_INSET, MIN_HIDDEN_INSET)
+    ranked = np.sort(radii[sure & ~cut] if (sure & ~cut).any() else radii)
+    # The median of the solder, so that many small vias do not outvote a few balls.
+    sizes = radii / ranked[np.searchsorted((ranked**2).cumsum(), (ranked**2).sum() / 2)]
+    sure &= (sizes >= MIN_RADIUS) & (sizes <= MAX_RADIUS)
+    kinds = [shapes.take(np.flatnonzero(kind).tolist()) for kind in (sure & ~cut, ~sure & ~cut, cut)]
+    return Proposal(accepted=kinds[0], rejected=kinds[1], truncated=kinds[2])
+
+
+def _enlarged(chances: Floats, picture: Picture) -> Mask:
+    """Where in the picture they are over a half."""
+    levels = cv2.resize((chances * 255).astype(np.uint8), picture.pixels.shape[::-1], interpolation=cv2.INTER_LINEAR)
+    return np.asarray(levels > 127).view(np.uint8)

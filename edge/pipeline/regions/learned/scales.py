@@ -1,0 +1,65 @@
+"""Chooses the scale of the search: a first look at the whole frame, then closer ones until the joints are resolved."""
+
+import math
+
+import cv2
+import numpy as np
+
+from edge.pipeline.regions.learned.classes import PixelClass
+from edge.pipeline.regions.learned.contract import CELL_PX
+from edge.pipeline.regions.learned.maps import Floats, Maps, Network, infer
+
+# The first look has about this side's area, and a strip at least the second's width, in the input's pixels.
+FIRST_SIDE_PX, LEAST_WIDTH_PX = 112, 80
+# The least size at which joints are resolved, and the size that a closer look gives them, in the input's pixels.
+LEAST_BALL_RADIUS_PX, BALL_RADIUS_PX = 4.2, 5.2
+LEAST_PAD_SIDE_PX, PAD_SIDE_PX = 30, 44
+# Among pads, a round thing must be this large before it is told from a small square.
+ROUND_RADIUS_PX = 9
+# Joints that cover less of the frame may be a misreading of a board whose real joints are still too small to see.
+SPARSE_SHARE, CLOSER = 0.015, 2.5
+# These bound the time: the network's input has at most this many pixels, and enlarges the picture at most this much.
+MAX_INPUT_PX, MAX_ENLARGEMENT, MAX_LOOKS = 2048**2, 1.25, 5
+
+
+def search(network: Network, pixels: Floats, *, on_grid: bool) -> Maps:
+    finest = min(MAX_ENLARGEMENT, math.sqrt(MAX_INPUT_PX / pixels.size))
+    first = max(FIRST_SIDE_PX / math.sqrt(pixels.size), min(LEAST_WIDTH_PX / min(pixels.shape), finest))
+    best = maps = infer(network, pixels, first)
+    for _ in range(MAX_LOOKS - 1):
+        zoom = _zoom(maps, on_grid=on_grid)
+        unresolved = zoom > 1
+        if not unresolved and _share(best, on_grid=on_grid) < SPARSE_SHARE:
+            zoom = CLOSER
+        scale = min(maps.scale * zoom, finest)
+        if scale < 1.15 * maps.scale:
+            break
+        before, maps = maps, infer(network, pixels, scale)
+        if (unresolved and best is before) or _share(maps, on_grid=on_grid) > 1.5 * _share(best, on_grid=on_grid):
+            best = maps
+        elif _share(best, on_grid=on_grid) > SPARSE_SHARE / 10:
+            break
+    return best
+
+
+def shows_balls(maps: Maps) -> bool:
+    return maps.share(PixelClass.BALL) > maps.share(PixelClass.PAD)
+
+
+def _share(maps: Maps, *, on_grid: bool) -> float:
+    """Of the frame that is surely the kind of joint that is looked for."""
+    joints = maps[PixelClass.BALL] if on_grid else maps[PixelClass.BALL] + maps[PixelClass.PAD]
+    return float(np.count_nonzero(joints > 0.5) / joints.size)
+
+
+def _zoom(maps: Maps, *, on_grid: bool) -> float:
+    """The enlargement that would resolve the joints in sight: 1 if they are resolved, or if there are none."""
+    if on_grid or shows_balls(maps):
+        radius = maps.ball_radius()
+        least, wanted = (LEAST_BALL_RADIUS_PX, BALL_RADIUS_PX) if on_grid else (0.8 * ROUND_RADIUS_PX, ROUND_RADIUS_PX)
+        return wanted / radius if radius < least and maps[PixelClass.BALL].max() > 0.5 else 1.0
+    stats = cv2.connectedComponentsWithStats((maps[PixelClass.PAD] > 0.5).view(np.uint8))[2][1:]
+    if not len(stats):
+        return 1.0
+    side = CELL_PX * math.sqrt(stats[:, cv2.CC_STAT_AREA].max())
+    return PAD_SIDE_PX / side if side < LEAST_PAD_SIDE_PX else 1.0
