@@ -82,3 +82,7 @@ def test_crack_that_touches_a_void_is_told_from_it():
     crack[59:62, 73:130] = True
     rows = reconciled(VOID, VOID | crack, cracks=crack)
     assert [(area, kind == "crack") for area, _, _, kind in rows] == [(VOID.sum(), False), (crack.sum(), True)]
+
+
+def test_round_blob_is_not_made_a_crack_by_the_networks_word_alone():
+    assert [(area, kind) for area, _, _, kind in reconciled(NOTHING, NOTHING, cracks=VOID)] == [(VOID.sum(), None)]

@@ -17,6 +17,9 @@ from edge.pipeline.models import SHIPPED_MODEL
 
 # Higher rates learn faster. Fine-tuning has no batch normalisation to steady it, and more to lose.
 _FRESH_RATE, _TUNING_RATE = 0.004, 0.001
+# Simulated castings are crowded with flaws, so that there is much to learn from, and real ones are not.
+# Lower passes more sound castings, and misses fainter pores.
+_PRIOR_LOG_ODDS: dict[Subject, float] = {"casting": -1.0}
 _STEP_SHARES: dict[Subject, int] = {"solder": 12, "casting": 11, "part": 8}
 
 Report = Callable[[float], None]
@@ -37,6 +40,8 @@ def train_network(subject: Subject, steps: int, seed: int, report: Report) -> Ne
         network = Network()
         for loss in fit(network, simulated_crops(np.random.default_rng(seed), subject), steps, _FRESH_RATE):
             report(loss)
+    assert network.head.bias is not None
+    network.head.bias.data += _PRIOR_LOG_ODDS.get(subject, 0.0)
     return network
 
 

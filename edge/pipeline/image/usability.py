@@ -55,7 +55,7 @@ def check_regions(
         doubts += _oblong_pixels(picture)
     if located.names:
         located = _within_field(picture, located, joint)
-        noises, exposure = _exposure(picture, located)
+        noises, exposure = _exposure(picture, located, joint)
         doubts += [*_dead_lines(picture, located), *exposure]
         located = replace(located, noises=noises)
         if given and joint.even and not picture.faults:
@@ -99,7 +99,7 @@ def _within_field(picture: Picture, located: Located, joint: JointType) -> Locat
     return replace(located, shapes=clipped, areas=areas, boxes=boxes, doubts=[*located.doubts, *doubts])
 
 
-def _exposure(picture: Picture, located: Located) -> tuple[list[float], list[Doubt]]:
+def _exposure(picture: Picture, located: Located, joint: JointType) -> tuple[list[float], list[Doubt]]:
     clipped = picture.high >= NEAR_WHITE * picture.white and picture.counts[picture.high] > 0.01 * picture.pixels.size
     palest = CLIPPING_VOID_LEVEL if len(located.proposal.cut_outs) else WASHED_OUT_LEVEL
     pale, airy = picture.material > palest * picture.white, (picture.threshold + picture.air) / 2
@@ -110,7 +110,7 @@ def _exposure(picture: Picture, located: Located) -> tuple[list[float], list[Dou
         noises.append(noise)
         if clipped and (pale or clipped_share > MAX_CLIPPED_SHARE):
             faulty["washed_out"].append(index)
-        elif darkest > airy and not stands_out(read_rim(picture.pixels, runs, RIM_REACH_PX), picture):
+        elif joint.even and darkest > airy and not stands_out(read_rim(picture.pixels, runs, RIM_REACH_PX), picture):
             faulty["empty_region"].append(index)
         elif (
             MIN_CONTRAST_TO_NOISE * unevenness > picture.contrast

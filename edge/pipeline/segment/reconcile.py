@@ -28,7 +28,7 @@ PLAIN = 0.995
 EXACT_PX = 0.17
 # A spot that is shrunk to less than this area is lost on the network, which then has no say on it.
 RESOLVED_PX = 6
-# Squared outline over area, against a disc's. A shorter shape is not explained by a crack that crosses it.
+# Squared outline over area, against a disc's. A shorter shape is no crack.
 CRACK_OUTLINE = 1.9
 
 
@@ -56,7 +56,11 @@ class _Outline(NamedTuple):
 
     @property
     def long(self) -> bool:
-        return self.perimeter**2 > CRACK_OUTLINE * 4 * math.pi * self.area
+        return _is_long(self.area, self.perimeter)
+
+
+def _is_long(area: int, perimeter: float) -> bool:
+    return perimeter**2 > CRACK_OUTLINE * 4 * math.pi * area
 
 
 def reconcile(found: Candidates, maps: RegionMaps, recipe: Recipe) -> Candidates:
@@ -105,10 +109,11 @@ def _cracks(
     if not cracked.areas:
         return [], set()
     covered = cracked.partners_in(classical)[1]
+    # One that is not long is left to its shape: as a crack, a void would drop out of the ratio.
     blobs = [
-        _Blob(cracked.shapes[index], chance, 0.5, 0, "crack")
-        for index, chance in enumerate(cracked.chances(cracks)[1])
-        if cracked.areas[index] >= 3 * MIN_PIECE_PX
+        _Blob(cracked.shapes[index], chance, 0.5, 0, "crack" if _is_long(area, cracked.perimeters[index]) else None)
+        for index, (area, chance) in enumerate(zip(cracked.areas, cracked.chances(cracks)[1], strict=True))
+        if area >= 3 * MIN_PIECE_PX
     ]
     return blobs, {index for index, one in enumerate(outlines) if one.long and 4 * covered[index] > one.area}
 
