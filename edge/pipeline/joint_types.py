@@ -1,7 +1,7 @@
 """How parts, castings, pads and balls differ, as data. The steps read these records, and never ask which one it is."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, TypeAlias
 
 Find: TypeAlias = Literal["silhouettes", "balls", "pads", "castings"]
@@ -50,7 +50,7 @@ class JointType:
     crack_thinness: float
     """Area over the squared radius of the largest disc inside, above which a shape is a crack. A disc has 3, and a line
     3 times as long as it is wide has 12. Solder's is high, since voids that run together are as thin."""
-    weights: Weights = Weights()
+    weights: Weights = field(default_factory=Weights)
     lettered: bool = False
     """Lettering and the gaps in a die lie over it, and can look like voids."""
 

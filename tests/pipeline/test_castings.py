@@ -61,3 +61,14 @@ def test_casting_that_is_mostly_black_does_not_pass():
     frame = shot(np.clip(7.0 * (COLUMNS - 560), -50, 200), 1, 2)
     result = inspect(frame, "casting", rules_only=False)
     assert result.verdict == "REVIEW"
+
+
+@pytest.mark.parametrize("radius", [25, 45, 80])
+def test_gross_cavity_in_a_wall_that_fills_the_frame_is_not_taken_for_air_or_a_bore(radius):
+    frame = shot(90.0 + 0.02 * COLUMNS + 25 * disc(SHAPE, 300, 240, radius), 1.5, 2)
+    assert inspect(frame, "casting", rules_only=False).verdict in ("FAIL", "REVIEW")
+
+
+def test_bore_as_bright_as_the_air_is_no_pore():
+    frame = shot(190.0 - 110 * (disc(SHAPE, 300, 240, 180) & ~disc(SHAPE, 300, 240, 28)), 1, 2)
+    assert inspect(frame, "casting", rules_only=False).verdict == "PASS"

@@ -70,14 +70,13 @@ def _air(levels: Levels, field: Cells, air: float, contrast: float) -> Cells:
     clear = _wide(bright)
     if np.count_nonzero(field & ~bright & (levels > air - contrast / 2)) > MAX_BETWEEN_SHARE * clear.sum():
         return np.zeros_like(field)
-    square = np.ones((NARROWEST_CELLS, NARROWEST_CELLS), np.uint8)
-    spots = cv2.morphologyEx(cv2.GaussianBlur(levels, (5, 5), 1), cv2.MORPH_TOPHAT, square)
-    inner = cv2.erode(clear.view(np.uint8), square) != 0
-    if not inner.any():
-        return np.zeros_like(field)
-    usual = float(np.median(spots[inner]))
-    spread = max(1.4826 * float(np.median(np.abs(spots[inner] - usual))), CLIPPED_SHARE / 4)
     count, pieces = cv2.connectedComponents(bright.view(np.uint8))
-    empty = np.bincount(pieces[inner], minlength=count) > 0
-    empty[pieces[inner & (spots > usual + SPOT_SIGMAS * spread)]] = False
+    inner = cv2.erode(clear.view(np.uint8), np.ones((NARROWEST_CELLS + 4,) * 2, np.uint8)) != 0
+    # A bright place that lies wholly within the part is a bore only if it is as bright as air around the part.
+    if not (inner[[0, -1]].any() or inner[:, [0, -1]].any()):
+        return np.zeros_like(field)
+    spots = cv2.GaussianBlur(levels, (5, 5), 1) - cv2.GaussianBlur(levels, (13, 13), 2.5)
+    spread = max(1.4826 * float(np.median(np.abs(spots[inner]))), CLIPPED_SHARE / 4)
+    empty = np.bincount(pieces[clear], minlength=count) > 0
+    empty[pieces[inner & (spots > SPOT_SIGMAS * spread)]] = False
     return np.asarray(empty[pieces.astype(np.intp)])

@@ -12,8 +12,8 @@ Floats = NDArray[np.float64]
 # Less likely spots are not even listed as dropped.
 MIN_SCORE = 0.03
 MAX_UNCERTAINTY_PX = 3.0
-# Blur hides whether a small void is flat or round. One as deep as the first share of the contrast is an upright gap, and
-# one as shallow as the second may well be a round pore.
+# Blur hides whether a small void is flat or round. One as deep as the first share of the contrast is an upright gap,
+# and one as shallow as the second may well be a round pore.
 DEEP_SHARE, SHALLOW_SHARE = 0.23, 0.15
 # An outline from a coarser grid is less exact, so it needs this much more edge to replace a finer one.
 COARSER = 0.75
