@@ -1,50 +1,12 @@
-"""Measurements that need a shape's neighbourhood: its core, its ring and its region's border."""
+"""The grey levels of shapes, and of the rings around them."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from accel.jit import int64, kernel
-from accel.labelling import paint
-from accel.shapes import Image, Mask, Runs, Shapes
-
-# A chamfer distance counts 3 for a straight step and 4 for a diagonal one, which is within 6 % of Euclidean.
-UNIT = 3
-
-
-@kernel
-def chamfer(mask: Mask) -> NDArray[np.int32]:
-    """Each non-zero pixel's distance to a zero one, in thirds of a pixel. The mask's outermost pixels count as zero."""
-    height, width = mask.shape
-    distance = np.zeros((height, width), np.int32)
-    for y in range(1, height - 1):
-        row, above = distance[y], distance[y - 1]
-        for x in range(1, width - 1):
-            if mask[y, x]:
-                row[x] = min(min(row[x - 1], above[x]) + 3, min(above[x - 1], above[x + 1]) + 4)
-    for y in range(height - 2, 0, -1):
-        row, below = distance[y], distance[y + 1]
-        for x in range(width - 2, 0, -1):
-            if mask[y, x]:
-                row[x] = min(row[x], min(row[x + 1], below[x]) + 3, min(below[x - 1], below[x + 1]) + 4)
-    return distance
-
-
-@kernel
-def core_of(image: Image, runs: Runs, box: NDArray[np.int64]) -> tuple[float, float]:
-    """The radius of the largest disc inside one shape, and the mean level of the shape's inner half."""
-    x0, y0 = box[0] - 1, box[1] - 1
-    mask = np.zeros((box[3] + 1 - y0, box[2] + 1 - x0), np.uint8)
-    paint(runs, x0, y0, mask, int64(1))
-    distance = chamfer(mask)
-    deepest = total = count = 0
-    for value in distance.flat:
-        deepest = max(deepest, int64(value))
-    for i in range(len(runs)):
-        for x in range(runs[i, 1], runs[i, 2]):
-            if 2 * distance[runs[i, 0] - y0, x - x0] > deepest:
-                total += int64(image[runs[i, 0], x])
-                count += 1
-    return deepest / UNIT, total / count
+from accel.algebra import Indices, difference, first_past, row_starts, union, with_room
+from accel.groups import Groups
+from accel.jit import inner_kernel, int64, kernel
+from accel.shapes import Image, Runs
 
 
 @kernel
@@ -62,107 +24,120 @@ def mean_levels(image: Image, runs: Runs, starts: NDArray[np.int64]) -> tuple[ND
     return means, tops
 
 
-def ring_contrast(
-    image: Image, shapes: Shapes, boxes: NDArray[np.int64], region: Runs, ring_px: int
-) -> NDArray[np.float64]:
-    """Each shape's mean minus the mean of its ring: the region's pixels within `ring_px` that belong to no shape.
+def ring_contrasts(image: Image, groups: Groups, ring_px: int) -> NDArray[np.float64]:
+    """Each shape's mean minus the mean of its ring: its region's pixels within `ring_px` that are in no shape.
 
     Positive is brighter than the ring. 0 where the ring is empty.
     """
-    return _ring_contrast(image, shapes.runs, shapes.starts, boxes, region, ring_px)
+    return _contrasts(image, groups.runs, groups.starts, *_rings(*groups, ring_px))
 
 
 @kernel
-def _ring_contrast(
-    image: Image, runs: Runs, starts: NDArray[np.int64], boxes: NDArray[np.int64], region: Runs, ring_px: int
-) -> NDArray[np.float64]:
-    contrasts = np.zeros(len(boxes), np.float64)
-    for shape in range(len(boxes)):
-        own = runs[starts[shape] : starts[shape + 1]]
-        x0, y0 = max(boxes[shape, 0] - ring_px, 0), max(boxes[shape, 1] - ring_px, 0)
-        x1, y1 = min(boxes[shape, 2] + ring_px, image.shape[1]), min(boxes[shape, 3] + ring_px, image.shape[0])
-        free = np.zeros((y1 - y0, x1 - x0), np.uint8)
-        paint(region[_first_at(region, y0) : _first_at(region, y1)], x0, y0, free, int64(1))
-        for other in range(len(boxes)):
-            if boxes[other, 0] < x1 and boxes[other, 2] > x0 and boxes[other, 1] < y1 and boxes[other, 3] > y0:
-                paint(runs[starts[other] : starts[other + 1]], x0, y0, free, int64(0))
-        # Each run, grown by a disc, steps the cover up where it starts and down where it ends.
-        steps = np.zeros((y1 - y0, x1 - x0 + 1), np.int32)
-        for dy in range(-ring_px, ring_px + 1):
-            dx = int(np.sqrt(ring_px * ring_px - dy * dy))
-            for i in range(len(own)):
-                if y0 <= own[i, 0] + dy < y1:
-                    line = np.uint64(own[i, 0] + dy - y0)
-                    steps[line, np.uint64(max(own[i, 1] - dx, x0) - x0)] += 1
-                    steps[line, np.uint64(min(own[i, 2] + dx, x1) - x0)] -= 1
-        ring = ring_area = inside = area = 0
-        for y in range(y1 - y0):
-            row, step, open_, cover = image[y0 + y, x0:x1], steps[y], free[y], 0
-            for x in range(x1 - x0):
-                cover += step[x]
-                chosen = int64(cover > 0) & int64(open_[x])
-                ring += chosen * int64(row[x])
-                ring_area += chosen
-        for i in range(len(own)):
-            area += own[i, 2] - own[i, 1]
-            for value in image[own[i, 0], own[i, 1] : own[i, 2]]:
-                inside += int64(value)
-        if ring_area:
-            contrasts[shape] = inside / area - ring / ring_area
+def _contrasts(image: Image, runs: Runs, starts: Indices, rings: Runs, ring_starts: Indices) -> NDArray[np.float64]:
+    contrasts = np.zeros(len(starts) - 1, np.float64)
+    for shape in range(len(contrasts)):
+        ring = rings[ring_starts[shape] : ring_starts[shape + 1]]
+        if len(ring):
+            contrasts[shape] = _mean(image, runs[starts[shape] : starts[shape + 1]]) - _mean(image, ring)
     return contrasts
 
 
-@kernel
-def _first_at(runs: Runs, y: int) -> int:
-    """The index of the first run on row `y` or below."""
-    low, high = 0, len(runs)
-    while low < high:
-        middle = (low + high) // 2
-        if runs[middle, 0] < y:
-            low = middle + 1
-        else:
-            high = middle
-    return low
-
-
-def border_distances(shapes: Shapes, region: Runs) -> NDArray[np.float64]:
-    """The Euclidean gap in px between each shape and the outside of the region that holds it; 0 when they touch."""
-    return _border_distances(shapes.runs, shapes.starts, region)
+@inner_kernel
+def _mean(image: Image, runs: Runs) -> float:
+    total = area = 0
+    for i in range(len(runs)):
+        y = np.uint64(runs[i, 0])
+        for x in range(np.uint64(runs[i, 1]), np.uint64(runs[i, 2])):
+            total += int64(image[y, x])
+        area += runs[i, 2] - runs[i, 1]
+    return total / area
 
 
 @kernel
-def _border_distances(runs: Runs, starts: NDArray[np.int64], region: Runs) -> NDArray[np.float64]:
-    top, bottom = region[0, 0], region[-1, 0] + 1
-    distances = np.empty(len(starts) - 1, np.float64)
-    for shape in range(len(distances)):
-        own = runs[starts[shape] : starts[shape + 1]]
-        y0, y1, x0, x1 = own[0, 0], own[-1, 0], own[0, 1], own[0, 2]
-        for i in range(len(own)):
-            x0, x1 = min(x0, own[i, 1]), max(x1, own[i, 2])
-        best = int64(min(y0 - top + 1, bottom - y1)) ** 2
-        # Every 16th row gives a good bound cheaply. Then a row matters only if the shape's box is within that bound.
-        for stride in (16, 1):
-            reach = int(np.sqrt(best))
-            end = _first_at(region, int64(y0 - reach))
-            for row in range(max(y0 - reach, top), min(y1 + reach + 1, bottom), stride):
-                reach = int(np.sqrt(best))
-                while region[end, 0] < row:
-                    end += 1
-                if _gap(region, end, row, x0, x1) ** 2 + max(y0 - row, row - y1, 0) ** 2 < best:
-                    for i in range(_first_at(own, int64(row - reach)), _first_at(own, int64(row + reach + 1))):
-                        best = min(
-                            best, _gap(region, end, row, own[i, 1], own[i, 2]) ** 2 + int64(row - own[i, 0]) ** 2
-                        )
-        distances[shape] = np.sqrt(best) - 1
-    return distances
+def _rings(
+    runs: Runs,
+    starts: Indices,
+    firsts: Indices,
+    region_runs: Runs,
+    region_starts: Indices,
+    owners: Indices,
+    ring_px: int,
+) -> tuple[Runs, Indices]:
+    rings, ring_starts = np.empty((4 * len(runs), 3), np.int32), np.zeros(len(starts), np.int64)
+    reaches = np.empty(2 * ring_px + 1, np.int32)
+    for dy in range(-ring_px, ring_px + 1):
+        reaches[dy + ring_px] = np.sqrt(ring_px * ring_px - dy * dy)
+    spans = np.empty((len(runs), 2), np.int32)
+    for group in range(len(owners)):
+        region = region_runs[region_starts[owners[group]] : region_starts[owners[group] + 1]]
+        free = difference(region, union(runs[starts[firsts[group]] : starts[firsts[group + 1]]])[0])
+        top = int64(region[0, 0])
+        rows = row_starts(free, top, int64(region[-1, 0]) + 1)
+        for shape in range(firsts[group], firsts[group + 1]):
+            own, used = runs[starts[shape] : starts[shape + 1]], ring_starts[shape]
+            count = _ring(own, reaches, free, rows, top, spans, rings[used:])
+            if used + count > len(rings):
+                rings = with_room(rings, used + count)
+                _ring(own, reaches, free, rows, top, spans, rings[used:])
+            ring_starts[shape + 1] = used + count
+    return rings, ring_starts
 
 
-@kernel
-def _gap(region: Runs, first: int, row: int, x0: int, x1: int) -> int:
-    """How far columns `x0` to `x1` are from the nearest pixel of `row` that is outside the region."""
-    gap = 0
-    for j in range(first, len(region)):
-        if region[j, 0] != row or region[j, 1] > x0:
-            break
-        gap = max(gap, min(x0 - region[j, 1], region[j, 2] - x1) + 1)
-    return gap
+@inner_kernel
+def _ring(
+    own: Runs, reaches: NDArray[np.int32], free: Runs, rows: Indices, top: int, spans: NDArray[np.int32], ring: Runs
+) -> int:
+    """The `free` pixels in the shape's dilation by a disc. Return the number of runs, even if `ring` is too short."""
+    radius, count, low, high = len(reaches) // 2, 0, int64(0), int64(0)
+    for y in range(max(own[0, 0] - radius, top), min(own[-1, 0] + radius + 1, top + len(rows) - 1)):
+        while own[low, 0] < y - radius:
+            low += 1
+        while high < len(own) and own[high, 0] <= y + radius:
+            high += 1
+        j, end = rows[y - top], rows[y - top + 1]
+        near = own[low:high]
+        whole = _single_span(near, reaches, y - radius, spans)
+        for span in range(1 if whole else _dilated_row(near, reaches, y - radius, spans)):
+            x0, x1 = spans[span, 0], spans[span, 1]
+            i = j = first_past(free, j, end, int64(x0))
+            while i < end and free[i, 1] < x1:
+                if count < len(ring):
+                    ring[count, 0], ring[count, 1], ring[count, 2] = y, max(free[i, 1], x0), min(free[i, 2], x1)
+                count, i = count + 1, i + 1
+    return count
+
+
+@inner_kernel
+def _single_span(near: Runs, reaches: NDArray[np.int32], first_row: int, spans: NDArray[np.int32]) -> bool:
+    """`_dilated_row` for the usual case, in which each widened run touches those before it. Return whether they do."""
+    left = right = 0
+    for i in range(len(near)):
+        reach = reaches[np.uint64(near[i, 0] - first_row)]
+        x0, x1 = near[i, 1] - reach, near[i, 2] + reach
+        if i and (x0 > right or x1 < left):
+            return False
+        left, right = (min(left, x0), max(right, x1)) if i else (x0, x1)
+    spans[0, 0], spans[0, 1] = left, right
+    return len(near) > 0
+
+
+@inner_kernel
+def _dilated_row(near: Runs, reaches: NDArray[np.int32], first_row: int, spans: NDArray[np.int32]) -> int:
+    """Widen each run by its row's reach, and put their union in `spans`, from left to right. Return how many."""
+    count = at = 0
+    for i in range(len(near)):
+        reach = reaches[near[i, 0] - first_row]
+        x0, x1 = near[i, 1] - reach, near[i, 2] + reach
+        at = at if i and near[i, 0] == near[i - 1, 0] else 0
+        while at < count and spans[at, 1] < x0:
+            at += 1
+        end = at
+        while end < count and spans[end, 0] <= x1:
+            x0, x1, end = min(x0, spans[end, 0]), max(x1, spans[end, 1]), end + 1
+        # Spans `at` to `end` become one, and those after them make room or close up.
+        source, step = (count - 1, -1) if end == at else (end, 1)
+        while end != at + 1 and end <= source < count:
+            target = source + at + 1 - end
+            spans[target, 0], spans[target, 1], source = spans[source, 0], spans[source, 1], source + step
+        spans[at, 0], spans[at, 1], count = x0, x1, count + at + 1 - end
+    return count

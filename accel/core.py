@@ -6,8 +6,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from accel.background import Grid, background_of
-from accel.contrast import ring_contrast
+from accel.background import Grid, envelope, halve, opening, smooth
+from accel.contrast import ring_contrasts
+from accel.groups import Groups
 from accel.labelling import label, runs_above
 from accel.shapes import Box, Image, Mask, Runs, Shapes
 from accel.statistics import Statistics, statistics
@@ -97,11 +98,12 @@ class CpuCore:
         """`searches` go from fine to coarse."""
         grid, inside, reached = patch.levels, patch.inside, 0
         for shift, window in searches:
-            grid, inside, smoothed, background = background_of(grid, inside, shift - reached, window)
-            reached = shift
-            yield Level(smoothed, inside, background)
+            while reached < shift:
+                (grid, inside), reached = halve(grid, inside), reached + 1
+            smoothed = smooth(grid)
+            yield Level(smoothed, inside, opening(smoothed, inside, window) if window else envelope(smoothed, inside))
 
     def ring_contrast(
         self, shapes: Shapes, boxes: NDArray[np.int64], region: Runs, ring_px: int
     ) -> NDArray[np.float64]:
-        return ring_contrast(self.image, shapes, boxes, region, ring_px)
+        return ring_contrasts(self.image, Groups.of([shapes], Shapes.of([region]), [0]), ring_px)

@@ -1,6 +1,7 @@
 """How kernels are compiled."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
@@ -11,13 +12,22 @@ R = TypeVar("R")
 
 # Widens a pixel before sums, and keeps Numba from compiling a callee again for each constant that it is given.
 int64 = cast(Callable[[Any], int], np.int64)
+_compile = partial(numba.njit, cache=True, error_model="numpy", no_cfunc_wrapper=True)
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Serial, cached on disk and free of the GIL: frames run in parallel on threads, kernels never do."""
-    return cast(Callable[P, R], numba.njit(nogil=True, cache=True, error_model="numpy")(function))
+    return cast(Callable[P, R], _compile(nogil=True)(function))
 
 
 def brief_kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Keeps the GIL: on an ordinary frame, winning it back from another thread would take longer than the kernel."""
-    return cast(Callable[P, R], numba.njit(cache=True, error_model="numpy")(function))
+    return cast(Callable[P, R], _compile()(function))
+
+
+def inner_kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """For a kernel that neither allocates nor returns an array, and calls only others of its kind.
+
+    It counts no references to its arrays. Each count is an atomic operation, which costs as much as a short loop.
+    """
+    return cast(Callable[P, R], _compile(nogil=True, _nrt=False)(function))

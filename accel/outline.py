@@ -1,205 +1,165 @@
-"""Turns each seed into an outline at full resolution, with the evidence for it.
+"""Turns seeds into outlines at full resolution, with the evidence for each.
 
-The residual around a seed is levelled on the ring just outside it, and its depth is read in its core. A flat
-void's edge lies at half that depth. A domed one thins towards its edge, which lies nearer a quarter. What tells
-them apart is the width of the flank: a flat void's is that of the blur, and a dome's grows with its radius.
+A seed is outlined in a window around its box. One that is long and fills little of its box, such as a slanting or
+curved crack, gets a window for each tile that it crosses instead, so that the cost follows its length.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from accel.algebra import Indices, copy_runs, union, with_room
 from accel.background import Grid
-from accel.contrast import UNIT, chamfer
-from accel.edges import DEPTH, FLANK_PX, NOISE, SHIFT, perimeter_px, read_edge
-from accel.jit import int64, kernel
-from accel.labelling import runs_above
-from accel.order import percentile
-from accel.shapes import Mask, Runs, Shapes
-from accel.windows import INTERIOR, NEAR, RING, SEED, Levels, binomial, sample_zones, seed_window
+from accel.contour import LEVEL_BUFFERS, SAMPLES, Profile, cut_window
+from accel.edges import DEPTH, EDGE_BUFFERS, FLANK_PX, NOISE, SHIFT, read_edge
+from accel.jit import inner_kernel, int64, kernel
+from accel.shapes import Mask, Runs
+from accel.windows import CELL_BUFFERS, CELL_PADDING, Levels, fill_window, zone_cells
 
-# Blur lifts the edge of a small dome towards half its depth, so a quarter is exact at one area only.
-DOMED_EDGE, DOMED_EDGE_AREA_PX = 0.25, 120
-# Above this depth over noise the raw pixels are outlined, which keeps corners; below it the smoothed ones.
-CRISP_CNR = 14
-# Below this one pass of smoothing leaves the outline in shreds, so it gets three.
-FAINT_CNR = 3.5
-# A dome adds this share of its radius to its flank, in quadrature.
-DOME_FLANK = 0.22
-# How far the square of a sharp edge's flank strays from the expected one, as a share.
-DOUBT = 0.25
+Boxes = NDArray[np.int64]
+
+# A seed is tiled when its box is larger than this, and its tiles' windows together are under a third of the box.
+MIN_TILED_PX, TILING_GAIN = 256 * 256, 3
+# A tile's side in cells. Its window is wider than a whole seed's, so that a corner of a tile shows enough of the seed.
+TILE_CELLS, TILE_ROOM_CELLS = 16, 4
+# A window is a box of cells, and then the index of the seed's next window, or -1.
+_NEXT = 4
 
 
-class Profile(NamedTuple):
-    """What is expected of a void's edge here.
-
-    `domedness` is 0 for flat to 1 for domed and `flank_px` is the flank of a sharp edge. Smoothing may have lifted
-    the background by `slack` patch levels. No edge is read across more than ±`max_reach_px`. A flat void is cut at
-    `flat_edge` of its depth.
-    """
-
-    domedness: float
-    fixed: bool
-    flank_px: float
-    slack: int
-    max_reach_px: int
-    flat_edge: float = 0.5
-
-
+@kernel
 def outline_seeds(
     patch: Grid,
     inside: Mask,
     background: Grid,
     labels: Levels,
-    boxes: NDArray[np.int64],
-    chosen: NDArray[np.int64],
+    boxes: Boxes,
+    chosen: Indices,
     shift: int,
+    slack: int,
     profile: Profile,
-) -> tuple[Shapes, NDArray[np.float64]]:
-    """Outline the `chosen` seeds of a grid with `2 ** shift` px a cell. Return shapes and their evidence.
+    runs: Runs,
+    starts: Indices,
+    evidence: NDArray[np.float64],
+    count: int,
+) -> tuple[Runs, int]:
+    """Outline the `chosen` seeds of a grid with `2 ** shift` px a cell, and add them to the `count` earlier outlines.
 
-    A seed that has no outline is left out.
+    `starts` and `evidence` have room for them. Return `runs`, which may have grown, and the new count. A seed that has
+    no outline is left out. Smoothing may have lifted the background by `slack` patch levels.
     """
-    runs, starts, evidence = _outline_seeds(patch, inside, background, labels, boxes, chosen, shift, profile)
-    return Shapes(runs, starts), evidence
-
-
-@kernel
-def _outline_seeds(
-    patch: Grid,
-    inside: Mask,
-    background: Grid,
-    labels: Levels,
-    boxes: NDArray[np.int64],
-    chosen: NDArray[np.int64],
-    shift: int,
-    profile: Profile,
-) -> tuple[Runs, NDArray[np.int64], NDArray[np.float64]]:
-    runs, starts = np.empty((256, 3), np.int32), np.zeros(len(boxes) + 1, np.int64)
-    evidence, kept = np.empty((len(boxes), SHIFT + 1), np.float64), 0
-    room = 3 if shift else 5
+    (height, width), (rows, columns) = patch.shape, labels.shape
+    windows, heads = _windows(labels, boxes, chosen, shift)
+    most_cells = most_px = 0
     for seed in chosen:
-        x0, y0 = max(boxes[seed, 0] - room, 0) << shift, max(boxes[seed, 1] - room, 0) << shift
-        x1, y1 = (
-            min((boxes[seed, 2] + room) << shift, patch.shape[1]),
-            min((boxes[seed, 3] + room) << shift, patch.shape[0]),
-        )
-        zones, residual = seed_window(
-            patch, inside, background, labels, seed + 1, shift, profile.slack, (x0, y0, x1, y1)
-        )
-        mask = _outline(residual, zones, profile, evidence[kept])
-        own, count = runs_above(mask, int64(0)), starts[kept]
-        if not len(own):
+        at = heads[seed]
+        while at >= 0:
+            across, down = windows[at, 2] - windows[at, 0], windows[at, 3] - windows[at, 1]
+            most_cells = max(most_cells, (across + 2 * CELL_PADDING) * (down + 2 * CELL_PADDING), across << shift)
+            most_px, at = max(most_px, ((across << shift) + 2) * ((down << shift) + 2)), windows[at, _NEXT]
+    cells, levels = np.empty((CELL_BUFFERS, most_cells), np.uint16), np.empty((LEVEL_BUFFERS, most_px), np.int32)
+    marks, samples = np.empty((2, most_px), np.uint8), np.empty(SAMPLES, np.int32)
+    edges = np.empty((EDGE_BUFFERS, 2 * (height + width)), np.int32)
+    for seed in chosen:
+        at, end, depths, noises, flanks, areas = heads[seed], starts[count], 0.0, 0.0, 0.0, 0
+        while at >= 0:
+            left, top, right, bottom = windows[at, 0], windows[at, 1], windows[at, 2], windows[at, 3]
+            at, cell_box = windows[at, _NEXT], (left, top, min(right, columns), min(bottom, rows))
+            x0, y0, x1, y1 = left << shift, top << shift, min(right << shift, width), min(bottom << shift, height)
+            pitch = x1 - x0 + 2
+            zones, mask = marks[0, : pitch * (y1 - y0 + 2)], marks[1, : pitch * (y1 - y0 + 2)]
+            cell_pitch = zone_cells(background, labels, seed + 1, shift, slack, cell_box, cells)
+            fill_window(patch, inside, (x0, y0, x1, y1), shift, cells, cell_pitch, zones, levels[0])
+            depth, noise, flank_px = cut_window(levels, zones, pitch, profile, samples, mask)
+            if depth:
+                added = _list_changes(mask, levels[0]) // 2
+                if end + added > len(runs):
+                    runs = with_room(runs, end + added)
+                area = _as_runs(levels[0], pitch, x0 - 1, y0 - 1, runs[end : end + added])
+                depths, noises, flanks = depths + area * depth, noises + area * noise, flanks + area * flank_px
+                end, areas = end + added, areas + area
+        if not areas:
             continue
-        read_edge(patch, mask, own, x0, y0, min(max(shift + 1, 2), profile.max_reach_px), evidence[kept])
-        if count + len(own) > len(runs):
-            grown = np.empty((2 * (count + len(own)), 3), np.int32)
-            for i in range(count):
-                grown[i, 0], grown[i, 1], grown[i, 2] = runs[i, 0], runs[i, 1], runs[i, 2]
-            runs = grown
-        for i in range(len(own)):
-            runs[count + i, 0] = own[i, 0] + y0 - 1
-            runs[count + i, 1], runs[count + i, 2] = own[i, 1] + x0 - 1, own[i, 2] + x0 - 1
-        evidence[kept, SHIFT], starts[kept + 1] = shift, count + len(own)
-        kept += 1
-    return runs[: starts[kept]], starts[: kept + 1], evidence[:kept]
+        if windows[heads[seed], _NEXT] >= 0:
+            joined = union(runs[starts[count] : end])[0]
+            copy_runs(joined, int64(0), int64(0), runs[starts[count] :])
+            end = starts[count] + len(joined)
+        row = evidence[count]
+        row[DEPTH], row[NOISE], row[FLANK_PX], row[SHIFT] = depths / areas, noises / areas, flanks / areas, shift
+        read_edge(patch, runs[starts[count] : end], min(max(shift + 1, 2), profile.max_reach_px), edges, row)
+        count += 1
+        starts[count] = end
+    return runs, count
 
 
 @kernel
-def _cut(values: Levels, zones: Mask, level: float, mask: Mask) -> int:
-    """Mark what lies above `level` in or next to the seed; return its area."""
-    flat, flat_zones, flat_mask = values.reshape(-1), zones.reshape(-1), mask.reshape(-1)
-    area, limit = 0, np.int32(level)
-    for i in range(len(flat)):
-        flat_mask[i] = (flat[i] > limit) & (flat_zones[i] >= NEAR)
-        area += flat_mask[i]
+def _windows(labels: Levels, boxes: Boxes, chosen: Indices, shift: int) -> tuple[Boxes, Indices]:
+    """All windows, and each seed's first. They may reach beyond the grid's right and bottom."""
+    windows, heads = np.empty((len(boxes), _NEXT + 1), np.int64), np.empty(len(boxes), np.int64)
+    room, large = int64(3 if shift else 5), False
+    for seed in range(len(boxes)):
+        for side in range(4):
+            windows[seed, side] = boxes[seed, side]
+        windows[seed, _NEXT], heads[seed] = -1, -1
+    for seed in chosen:
+        large |= _widen(windows[seed], room) << 2 * shift > MIN_TILED_PX
+    count = len(boxes)
+    for top in range(0, len(labels) if large else 0, TILE_CELLS):
+        for left in range(0, labels.shape[1], TILE_CELLS):
+            if count + TILE_CELLS**2 > len(windows):
+                windows = with_room(windows, count + TILE_CELLS**2)
+            count = _add_tile(labels, left, top, windows, heads, count)
+    for seed in chosen:
+        at, tiled = heads[seed], 0
+        while at >= 0:
+            at, tiled = windows[at, _NEXT], tiled + _widen(windows[at], int64(TILE_ROOM_CELLS))
+        whole = _widen(windows[seed], int64(0))
+        if whole << 2 * shift <= MIN_TILED_PX or TILING_GAIN * tiled > whole:
+            heads[seed] = seed
+    return windows, heads
+
+
+@inner_kernel
+def _widen(window: Indices, room: int) -> int:
+    """In place. Return the new area."""
+    window[0], window[1] = max(window[0] - room, 0), max(window[1] - room, 0)
+    window[2], window[3] = window[2] + room, window[3] + room
+    return int64((window[2] - window[0]) * (window[3] - window[1]))
+
+
+@inner_kernel
+def _add_tile(labels: Levels, left: int, top: int, windows: Boxes, heads: Indices, count: int) -> int:
+    """Put the box of each seed's cells in one tile at the head of its list. Return the new count of windows."""
+    first = count
+    for y in range(top, min(top + TILE_CELLS, len(labels))):
+        row = labels[y, left : left + TILE_CELLS]
+        for i in range(len(row)):
+            if row[i]:
+                x, seed = left + i, row[i] - 1
+                if heads[seed] < first:
+                    window = windows[count]
+                    window[0], window[1], window[2], window[_NEXT] = x, y, x + 1, heads[seed]
+                    heads[seed], count = count, count + 1
+                window = windows[heads[seed]]
+                window[0], window[2], window[3] = min(window[0], x), max(window[2], x + 1), y + 1
+    return count
+
+
+@inner_kernel
+def _list_changes(mask: Mask, places: Levels) -> int:
+    """Where each run of a flat mask starts and ends. Return how many places that makes."""
+    count = np.uint64(0)
+    for i in range(len(mask) - 1):
+        places[count] = i + 1
+        count += np.uint64(mask[i] ^ mask[i + 1])
+    return int64(count)
+
+
+@inner_kernel
+def _as_runs(places: Levels, pitch: int, x0: int, y0: int, runs: Runs) -> int:
+    """Fill `runs` from the places in a window whose corner is (x0, y0). Return their area."""
+    area = 0
+    for i in range(len(runs)):
+        start, end = places[2 * i], places[2 * i + 1]
+        y = int64(np.uint32(start) // np.uint32(pitch))
+        runs[i, 0], runs[i, 1], runs[i, 2] = y0 + y, x0 + start - y * pitch, x0 + end - y * pitch
+        area += end - start
     return area
-
-
-@kernel
-def _outline(raw: Levels, zones: Mask, profile: Profile, evidence: NDArray[np.float64]) -> Mask:
-    samples, mask = np.empty(513, np.int32), np.zeros(zones.shape, np.uint8)
-    count = sample_zones(raw, zones, int64(RING), int64(RING), samples)
-    base = percentile(samples, count, int64(50))
-    for i in range(count):
-        samples[i] = abs(samples[i] - base)
-    noise = 1.4826 * percentile(samples, count, int64(50))
-    if count < 16:
-        # Packed among other seeds: the walls between them are all that is left of the ring.
-        base, noise = (
-            percentile(samples, sample_zones(raw, zones, int64(NEAR), int64(NEAR), samples), int64(15)),
-            0.0,
-        )
-    smoothed = binomial(raw)
-    top = percentile(samples, sample_zones(smoothed, zones, int64(SEED), int64(INTERIOR), samples), int64(85))
-    if top - base < FAINT_CNR * noise:
-        smoothed = binomial(binomial(smoothed))
-        top = percentile(samples, sample_zones(smoothed, zones, int64(SEED), int64(INTERIOR), samples), int64(85))
-    if top <= base or _cut(smoothed, zones, (base + top) / 2, mask) == 0:
-        return mask
-    values = raw if top - base > CRISP_CNR * noise and count >= 16 else smoothed
-    depth = max(_core_level(values, mask) - base, 1.0)
-    area = _cut(smoothed, zones, base + depth / 2, mask)
-    flank = _flank_area(smoothed, zones, base, depth) / max(perimeter_px(mask), 1.0)
-    domed_edge = min(max(DOMED_EDGE * (DOMED_EDGE_AREA_PX / max(area, 1)) ** 0.25, 0.17), 0.35)
-    edge = profile.flat_edge + (domed_edge - profile.flat_edge) * _domedness(
-        flank, area / np.pi, depth / max(noise, 1.0), profile
-    )
-    _cut(values, zones, base + edge * depth, mask)
-    # Noise and bond wires leave dark specks deep inside a void.
-    flat, flat_mask, flat_zones, speck = (
-        values.reshape(-1),
-        mask.reshape(-1),
-        zones.reshape(-1),
-        np.int32(base + depth / 5),
-    )
-    for i in range(len(flat_mask)):
-        flat_mask[i] |= (flat_zones[i] == INTERIOR) & (flat[i] > speck)
-    evidence[DEPTH], evidence[NOISE], evidence[FLANK_PX] = depth, noise, flank
-    return mask
-
-
-@kernel
-def _core_level(values: Levels, mask: Mask) -> float:
-    """The mean over the inner half of a mask that is not empty. A large one is read on a lattice."""
-    stride = min(mask.shape[0], mask.shape[1]) // 32 + 1
-    while True:
-        coarse = np.zeros((mask.shape[0] // stride + 2, mask.shape[1] // stride + 2), np.uint8)
-        for y in range(1, (mask.shape[0] - 1) // stride + 1):
-            for x in range(1, (mask.shape[1] - 1) // stride + 1):
-                coarse[y, x] = mask[y * stride, x * stride]
-        distance = chamfer(coarse)
-        deepest = total = count = 0
-        for value in distance.flat:
-            deepest = max(deepest, int64(value))
-        if deepest > 2 * UNIT or stride == 1:
-            break
-        stride = 1
-    for y in range(1, coarse.shape[0] - 1):
-        for x in range(1, coarse.shape[1] - 1):
-            if 2 * distance[y, x] > deepest:
-                total, count = total + int64(values[y * stride, x * stride]), count + 1
-    return total / count
-
-
-@kernel
-def _flank_area(values: Levels, zones: Mask, base: int, depth: float) -> float:
-    """The area between a quarter and three quarters of the depth, weighted smoothly so that no row flips at once."""
-    flat, flat_zones, total = values.reshape(-1), zones.reshape(-1), 0
-    middle, scale = np.float32(base + depth / 2), np.float32(64 / (0.35 * depth))
-    for i in range(len(flat)):
-        away = np.int32(min(abs((np.float32(flat[i]) - middle) * scale), np.float32(64)))
-        total += np.int32(4096 - away * away) * (flat_zones[i] >= NEAR)
-    return 1.04 * total / 4096
-
-
-@kernel
-def _domedness(flank_px: float, radius_squared: float, cnr: float, profile: Profile) -> float:
-    """0 for flat to 1 for domed. A small or faint void's flank says little, so there the expectation prevails."""
-    if profile.fixed or cnr < FAINT_CNR:
-        return profile.domedness
-    dome = DOME_FLANK**2 * max(radius_squared, 1.0)
-    weight = (dome / (DOUBT * profile.flank_px**2 * (1 + 6 / cnr))) ** 2
-    seen = (flank_px**2 - profile.flank_px**2) / dome
-    return min(max(2.5 * ((weight * seen + profile.domedness) / (weight + 1) - 0.33), 0.0), 1.0)

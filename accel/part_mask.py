@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from accel.contrast import core_of
 from accel.core import Core
+from accel.distance import core_of
 from accel.jit import kernel
 from accel.labelling import complement
 from accel.shapes import Image, Runs, Shapes

@@ -1,9 +1,10 @@
 """Takes a ball's own dome out of its patch, so that what is left is flat but for voids and traces."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from accel.background import PATCH_RANGE, Grid
-from accel.jit import int64, kernel
+from accel.background import PATCH_RANGE, Grid, smooth
+from accel.jit import inner_kernel, int64, kernel
 from accel.order import percentile
 from accel.shapes import Mask
 
@@ -14,50 +15,87 @@ SOLDER_PERCENTILE = 25
 
 
 @kernel
-def flatten_ball(patch: Grid, smoothed: Grid, inside: Mask, blurred_px: float) -> int:
+def flatten_ball(patch: Grid, inside: Mask, blurred_px: float) -> int:
     """In place: subtract the profile along the ball's radius, and take the rim out of `inside`.
 
     Return how far the solder's level varies over the outer rings that lie `blurred_px` or more from the rim.
     It is next to nothing on a flat disc, and never on a sphere.
     """
-    height, width = patch.shape
-    n = sx = sy = sxx = sxy = syy = 0.0
-    for y in range(height):
-        for x in range(width):
-            if inside[y, x]:
-                n, sx, sy, sxx, sxy, syy = n + 1, sx + x, sy + y, sxx + x * x, sxy + x * y, syy + y * y
-    cx, cy = sx / n, sy / n
-    xx, yy, xy = sxx / n - cx * cx + 1 / 12, syy / n - cy * cy + 1 / 12, sxy / n - cx * cy
-    # Radii are measured on the ellipse with the ball's moments, as if it were a circle of the same area.
-    norm = 1 / np.sqrt(xx * yy - xy * xy)
-    limit = max(np.sqrt(n / np.pi) - RIM_PX, 1.0)
+    radii = np.empty(patch.size, np.float32)
+    limit = max(_elliptic_radii(inside, radii) - RIM_PX, 1.0)
     rings = int(limit + 0.5) + 1
-    radii = np.empty((height, width), np.float32)
-    levels, counts = np.empty((rings, 8 * rings + 16), np.int32), np.zeros(rings, np.int64)
-    for y in range(height):
-        for x in range(width):
-            dx, dy = x - cx, y - cy
-            radius = np.sqrt((yy * dx * dx - 2 * xy * dx * dy + xx * dy * dy) * norm)
-            radii[y, x], ring = min(radius, rings - 1), int(radius + 0.5)
-            if ring < rings and inside[y, x] and counts[ring] < levels.shape[1]:
-                levels[ring, counts[ring]] = smoothed[y, x]
-                counts[ring] += 1
-            if radius > limit:
-                inside[y, x] = 0
+    samples, counts = np.empty((rings + 1, 8 * rings + 17), np.int32), np.zeros(rings + 1, np.uint32)
+    _sample_rings(smooth(patch).ravel(), inside.ravel(), radii, limit, samples, counts)
     # Solder only gets thicker towards the centre, so a brighter ring there is a void and not the dome.
-    profile = np.full(rings + 1, PATCH_RANGE, np.int64)
+    profile = np.empty(rings + 1, np.float32)
     outermost = min(max(int(limit + RIM_PX - blurred_px), 0), rings - 1)
-    brightest = darkest = 0
+    profile[rings], brightest, darkest = PATCH_RANGE, 0, 0
     for ring in range(rings - 1, -1, -1):
-        own = percentile(levels[ring], counts[ring], int64(SOLDER_PERCENTILE)) if counts[ring] > 4 else PATCH_RANGE
-        profile[ring] = min(profile[ring + 1], own)
+        count = int64(counts[ring])
+        own = percentile(samples[ring], count, int64(SOLDER_PERCENTILE)) if count > 4 else PATCH_RANGE
+        profile[ring] = min(profile[ring + 1], np.float32(own))
         if ring >= outermost:
             brightest = darkest = own
         elif ring >= outermost - max(rings // 6, 2):
             brightest, darkest = max(brightest, own), min(darkest, own)
-    for y in range(height):
-        for x in range(width):
-            ring = int(radii[y, x])
-            dome = profile[ring] + (radii[y, x] - ring) * (profile[ring + 1] - profile[ring])
-            patch[y, x] = int64(patch[y, x]) + PATCH_RANGE - int(dome)
+    _subtract(patch.ravel(), radii, profile)
     return brightest - darkest
+
+
+@inner_kernel
+def _elliptic_radii(inside: Mask, radii: NDArray[np.float32]) -> float:
+    """Each pixel's radius on the ellipse with the mask's moments, scaled to a circle of its area. Return that one's."""
+    height, width = inside.shape
+    n = sx = sy = sxx = sxy = syy = 0.0
+    for y in range(height):
+        row, count, across, squares = inside[y], 0, 0, 0
+        for x in range(width):
+            if row[x]:
+                count, across, squares = count + 1, across + x, squares + np.int32(x) * np.int32(x)
+        n, sx, sy = n + count, sx + across, sy + count * y
+        sxx, sxy, syy = sxx + squares, sxy + across * y, syy + count * y * y
+    if not n:
+        n = 1.0
+    cx, cy = sx / n, sy / n
+    xx, yy, xy = sxx / n - cx * cx + 1 / 12, syy / n - cy * cy + 1 / 12, sxy / n - cx * cy
+    norm = 1 / np.sqrt(xx * yy - xy * xy)
+    for y in range(height):
+        # The quadratic form, with its square completed in x.
+        middle, stretch = np.float32(cx + xy / yy * (y - cy)), np.float32(yy * norm)
+        rest, target = np.float32((y - cy) ** 2 / (yy * norm)), radii[y * width :]
+        for x in range(width):
+            dx = np.float32(np.int32(x)) - middle
+            target[x] = stretch * dx * dx + rest
+    for i in range(len(radii)):
+        radii[i] = np.sqrt(radii[i])
+    return float(np.sqrt(n / np.pi))
+
+
+@inner_kernel
+def _sample_rings(
+    levels: Grid,
+    inside: Mask,
+    radii: NDArray[np.float32],
+    limit: float,
+    samples: NDArray[np.int32],
+    counts: NDArray[np.uint32],
+) -> None:
+    """Sort the levels into rings 1 px wide, of which the last takes all beyond. Then clear `inside` past `limit`."""
+    beyond, room, rim = np.float32(len(counts) - 1), np.uint32(samples.shape[1] - 1), np.float32(limit)
+    for i in range(len(inside)):
+        if inside[i]:
+            ring = np.uint32(min(radii[i] + np.float32(0.5), beyond))
+            count = counts[ring]
+            samples[ring, count], counts[ring] = levels[i], min(np.uint32(count + 1), room)
+    for i in range(len(inside)):
+        inside[i] &= radii[i] <= rim
+
+
+@inner_kernel
+def _subtract(levels: Grid, radii: NDArray[np.float32], profile: NDArray[np.float32]) -> None:
+    last = np.float32(len(profile) - 2)
+    for i in range(len(levels)):
+        radius = min(radii[i], last)
+        ring = np.uint32(radius)
+        inner, outer = profile[ring], profile[np.uint64(ring) + np.uint64(1)]
+        levels[i] += PATCH_RANGE - np.int32(inner + (radius - np.float32(ring)) * (outer - inner))

@@ -8,7 +8,7 @@ a neighbour or a void have no say.
 import numpy as np
 from numpy.typing import NDArray
 
-from accel.contrast import UNIT, chamfer
+from accel.distance import UNIT, chamfer
 from accel.jit import int64, kernel
 from accel.labelling import paint
 from accel.order import percentile

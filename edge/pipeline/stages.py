@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 from accel.shapes import Shapes
 from edge.pipeline.measurement import NO_SHAPES, Doubt, Kind, listed
 
+# Measuring and judging more candidates than this in one frame would hold up the line.
+MAX_CANDIDATES = 50_000
+
 
 class Thinned(NamedTuple):
     """The sampled (x, y) of a taught region that have less material than the reference. `spare` may be chance."""

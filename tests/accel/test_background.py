@@ -19,6 +19,15 @@ def test_opening_matches_the_slow_one(mask, rng, window):
     assert np.array_equal(opening(grid, mask.view(np.uint8), window)[mask], reference.opening(grid, mask, window)[mask])
 
 
+def test_a_grid_of_many_strips_and_bands_is_opened_and_smoothed_as_one():
+    grid = grid_like(np.empty((400, 500)), np.random.default_rng(0))
+    padded = np.pad(grid, 15, constant_values=65535)
+    expected = ndimage.grey_opening(padded, (16, 16), mode="constant", cval=65535)[15:-15, 15:-15]
+    assert np.array_equal(opening(grid, np.ones(grid.shape, np.uint8), 16), expected)
+    weights = np.outer([1, 2, 1], [1, 2, 1])
+    assert np.array_equal(smooth(grid), ndimage.convolve(grid.astype(int), weights, mode="nearest") // 16)
+
+
 @given(reference.masks(largest=16), reference.generators())
 def test_envelope_is_the_opening_by_a_window_as_large_as_the_grid(mask, rng):
     grid = grid_like(mask, rng)
@@ -55,6 +64,6 @@ def test_flattening_leaves_a_void_and_no_dome():
     radius, void = np.hypot(x - 30, y - 30), np.hypot(x - 38, y - 30) < 5
     patch = (5000 + 10 * radius**2 + 2000 * void).astype(np.uint16)
     inside = (radius < 24).view(np.uint8)
-    assert flatten_ball(patch, smooth(patch), inside, 5.5) == pytest.approx(10 * (18**2 - 15**2), rel=0.15)
+    assert flatten_ball(patch, inside, 5.5) == pytest.approx(10 * (18**2 - 15**2), rel=0.15)
     assert np.ptp(patch[(inside > 0) & ~void]) < 300
     assert patch[void].mean() - patch[(inside > 0) & ~void].mean() == pytest.approx(2000, rel=0.1)

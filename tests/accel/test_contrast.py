@@ -1,21 +1,27 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from accel.contrast import UNIT, border_distances, chamfer, core_of, ring_contrast
+from accel.border import border_distances
+from accel.contrast import ring_contrasts
+from accel.distance import UNIT, chamfer, core_of, inscribed_radii
+from accel.groups import Groups
 from accel.labelling import label_mask, runs_above
 from accel.profiles import constant_lines, read_rim, region_levels, roughness
+from accel.shapes import Shapes
 from accel.statistics import statistics
 from edge.pipeline.image.pixels import as_frame
 from tests.accel import reference
 
 
-def spots_in(region, rng):
-    spots = region & (ndimage.gaussian_filter(rng.random(region.shape), 1) > 0.55)
-    shapes = label_mask(spots)
-    return spots, shapes, reference.label_image(shapes, region.shape), runs_above(as_frame(region.view(np.uint8)), 0)
+def blobs_in(region, rng):
+    """The blobs' mask and label image, and a group of them in the second of two regions."""
+    assume(region.any())
+    blobs = region & (ndimage.gaussian_filter(rng.random(region.shape), 1) > 0.55)
+    shapes, runs = label_mask(blobs), runs_above(as_frame(region.view(np.uint8)), 0)
+    return blobs, reference.label_image(shapes, region.shape), Groups.of([shapes], Shapes.of([runs[:1], runs]), [1])
 
 
 @given(
@@ -23,18 +29,27 @@ def spots_in(region, rng):
 )
 def test_ring_contrast_matches_the_slow_one(region, rng, dtype, ring_px):
     image = as_frame(rng.integers(0, np.iinfo(dtype).max, region.shape).astype(dtype))
-    spots, shapes, labels, runs = spots_in(region, rng)
-    expected = [reference.ring_contrast(image, labels == i + 1, spots, region, ring_px) for i in range(len(shapes))]
-    assert ring_contrast(image, shapes, statistics(shapes).boxes, runs, ring_px) == pytest.approx(expected)
+    blobs, labels, groups = blobs_in(region, rng)
+    expected = [reference.ring_contrast(image, labels == i + 1, blobs, region, ring_px) for i in range(labels.max())]
+    assert ring_contrasts(image, groups, ring_px) == pytest.approx(expected)
 
 
-@given(reference.masks(smallest=8), reference.generators())
-def test_border_distance_is_scipys_distance_transform(region, rng):
-    _, shapes, labels, runs = spots_in(region, rng)
+@given(reference.generators(), st.sampled_from([0, 2, 10]))
+def test_border_distance_is_scipys_distance_transform(rng, blur):
+    field = ndimage.gaussian_filter(rng.random((90, 110)), blur)
+    region = field > np.quantile(field, 0.05 if blur else 0.002)
+    _, labels, groups = blobs_in(region, rng)
     distance = ndimage.distance_transform_edt(np.pad(region, 1))[1:-1, 1:-1]
-    assert border_distances(shapes, runs) == pytest.approx(
-        [distance[labels == i + 1].min() - 1 for i in range(len(shapes))]
-    )
+    assert border_distances(groups) == pytest.approx(ndimage.minimum(distance, labels, range(1, labels.max() + 1)) - 1)
+
+
+@given(reference.masks())
+def test_inscribed_radii_are_those_of_the_raster_chamfer(mask):
+    mask = np.pad(mask, 1)
+    shapes, distance = label_mask(mask), chamfer(mask.view(np.uint8))
+    labels = reference.label_image(shapes, mask.shape)
+    radii = inscribed_radii(shapes.runs, shapes.starts, np.arange(len(shapes)))
+    assert radii.tolist() == [distance[labels == i + 1].max() / UNIT for i in range(len(shapes))]
 
 
 @given(reference.masks())

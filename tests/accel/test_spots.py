@@ -6,7 +6,7 @@ from hypothesis import given
 from scipy import ndimage
 
 from accel.labelling import label_mask
-from accel.overlap import merge_outlines
+from accel.overlap import merge_outlines, overlaps
 from accel.rims import RADIUS, ROUNDNESS, X, Y, fit_rims, thick_spots
 from accel.seeds import find_seeds, new_seeds
 from accel.shapes import Shapes
@@ -57,6 +57,15 @@ def test_likely_outlines_join_and_doubtful_ones_stand_only_alone():
         Shapes.of([alone, first, again, touching, doubt]), np.array([1, 2, 3, 4, 0]), 3, 40, 40
     )
     assert (statistics(pieces).areas.tolist(), sources.tolist()) == ([200, 25], [1, 0])
+
+
+@given(reference.masks(), reference.generators())
+def test_overlaps_count_the_pixels_that_each_pair_shares(mask, rng):
+    shapes, others = label_mask(mask), label_mask(rng.random(mask.shape) < 0.4)
+    labels = np.stack([reference.label_image(some, mask.shape).ravel() - 1 for some in (shapes, others)], axis=1)
+    expected = np.column_stack(np.unique(labels[(labels >= 0).all(axis=1)], axis=0, return_counts=True))
+    found = overlaps(shapes, others)
+    assert sorted(found.tolist()) == expected.tolist()
 
 
 @given(reference.generators())

@@ -28,7 +28,7 @@ from edge.pipeline.material import MaterialMap
 from edge.pipeline.measurement import Doubt
 from edge.pipeline.picture import Picture
 from edge.pipeline.recipe import Recipe
-from edge.pipeline.stages import Account, Candidates, Located, Thinned
+from edge.pipeline.stages import MAX_CANDIDATES, Account, Candidates, Located, Thinned
 
 # Noise alone does not reach this score, so such a void proves that the frame shows material.
 CLEAR_VOID_SCORE = 0.95
@@ -170,7 +170,7 @@ def _of_unexplained(located: Located, candidates: list[Candidates], whole: list[
         words = "it has less material than the taught part, beyond the voids that were found"
         yield located.doubt(thinned, "missing_material", words)
     if speckled := [index for index, found in enumerate(candidates) if found.overflowed]:
-        words = "it is speckled with more spots than can be measured"
+        words = f"it is too speckled to be measured, or takes the frame past {MAX_CANDIDATES:,} findings"
         yield located.doubt(speckled, "too_many_candidates", words, unsound=True)
 
 

@@ -3,9 +3,6 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from accel.contrast import mean_levels
 from accel.labelling import label, runs_above
 from accel.overlap import overlaps
@@ -16,16 +13,15 @@ from edge.pipeline.segment.inference import LIKELY
 
 class Components(NamedTuple):
     shapes: Shapes
-    boxes: NDArray[np.int64]
     areas: list[int]
     perimeters: list[float]
 
     @staticmethod
     def of(shapes: Shapes) -> "Components":
         if not len(shapes):
-            return Components(shapes, np.empty((0, 4), np.int64), [], [])
+            return Components(shapes, [], [])
         stats = statistics(shapes)
-        return Components(shapes, stats.boxes, stats.areas.tolist(), (stats.crossings * (math.pi / 4)).tolist())
+        return Components(shapes, stats.areas.tolist(), (stats.crossings * (math.pi / 4)).tolist())
 
     @staticmethod
     def above(probabilities: Image, level: int) -> "Components":
@@ -39,7 +35,7 @@ class Components(NamedTuple):
 
     def shared_with(self, others: "Components") -> list[list[int]]:
         """Rows of piece, other and the pixels that they share."""
-        rows: list[list[int]] = overlaps(self.shapes, self.boxes, others.shapes, others.boxes).tolist()
+        rows: list[list[int]] = overlaps(self.shapes, others.shapes).tolist()
         return rows
 
     def partners_in(self, others: "Components") -> tuple[dict[int, tuple[int, int]], list[int]]:

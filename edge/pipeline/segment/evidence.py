@@ -4,12 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from accel.edges import AREA, CROSSINGS, DEPTH, FLANK_PX, HULL, NOISE, REACH_PX, SHIFT, STEP, TAIL, WEAK_STEP
-from accel.jit import brief_kernel, kernel
+from accel.jit import inner_kernel, kernel
 from edge.pipeline.joint_types import Weights
 
 Floats = NDArray[np.float64]
 
-# Less likely spots are not even listed as dropped.
+# Less likely blobs are not even listed as dropped.
 MIN_SCORE = 0.03
 MAX_UNCERTAINTY_PX = 3.0
 # Blur hides whether a small void is flat or round. One as deep as the first share of the contrast is an upright gap,
@@ -19,7 +19,7 @@ DEEP_SHARE, SHALLOW_SHARE = 0.23, 0.15
 COARSER = 0.75
 
 
-@brief_kernel
+@kernel
 def weigh(
     evidence: Floats, least_noise: float, most_noise: float, contrast: float, sharp_flank_px: float, weights: Weights
 ) -> tuple[Floats, Floats, Floats, int, int]:
@@ -34,13 +34,13 @@ def weigh(
         noise = max(min(row[NOISE], most_noise), least_noise)
         scores[i] = _score(row, noise, weights)
         uncertainties[i] = _uncertainty_px(row, noise, contrast, sharp_flank_px, weights)
-        edge = row[HULL] * max(row[STEP] + row[WEAK_STEP], 0) * COARSER ** row[SHIFT]
+        edge = row[HULL] * max(row[STEP] + row[WEAK_STEP], 0) * COARSER ** int(row[SHIFT])
         places[i] = -scores[i] * (1 + edge * (scores[i] > 0.5))
         likely, worthy = likely + (scores[i] > 0.5), worthy + (scores[i] >= MIN_SCORE)
     return scores, uncertainties, places, likely, worthy
 
 
-@kernel
+@inner_kernel
 def _score(row: Floats, noise: float, weights: Weights) -> float:
     """A void has a long, clear edge all round, is compact, and ends there. Texture is ragged and fades on outwards.
 
@@ -62,7 +62,7 @@ def _score(row: Floats, noise: float, weights: Weights) -> float:
     return float(1 / (1 + np.exp(-odds)))
 
 
-@kernel
+@inner_kernel
 def _uncertainty_px(row: Floats, noise: float, contrast: float, sharp_flank_px: float, weights: Weights) -> float:
     """A share of the edge's width; more where noise moves the cut, and where the edge is softer than blur explains."""
     from_noise = max(row[FLANK_PX], 0.5) * np.hypot(weights.flank_doubt, 0.4 * noise / row[DEPTH])
@@ -72,6 +72,6 @@ def _uncertainty_px(row: Floats, noise: float, contrast: float, sharp_flank_px: 
     return float(min(weights.flank_doubt / 2 + from_noise + from_shape, MAX_UNCERTAINTY_PX))
 
 
-@kernel
+@inner_kernel
 def _within(value: float, low: float, high: float) -> float:
     return min(max(value, low), high)

@@ -1,20 +1,27 @@
 """The size, shape and contrast of each candidate, and whether it is a void or a crack."""
 
 import math
+from itertools import pairwise, repeat
 
 import numpy as np
+from numpy.typing import NDArray
 
-from accel.contrast import border_distances, core_of
+from accel.border import border_distances
+from accel.contrast import ring_contrasts
+from accel.distance import inscribed_radii
+from accel.groups import Groups
 from accel.shapes import Shapes
 from accel.statistics import Statistics
 from edge.pipeline.joint_types import JointType
-from edge.pipeline.measurement import Candidate, Site
+from edge.pipeline.measurement import NO_SHAPES, Candidate, Site
 from edge.pipeline.picture import Picture
 from edge.pipeline.recipe import Recipe
 from edge.pipeline.result import Kind
 from edge.pipeline.stages import Candidates, Located
 
 RING_PX = 8
+# A GPU is called once for each region, which pays only for a few large ones.
+MAX_GPU_REGIONS = 16
 # Anything wider than this share of its region is an open space, however long.
 MAX_CRACK_WIDTH = 0.16
 # A crack is either long or, if it bends or branches, leaves most of its box empty.
@@ -51,92 +58,101 @@ def measure(
     picture: Picture, located: Located, candidates: list[Candidates], recipe: Recipe
 ) -> tuple[list[Candidate], Shapes]:
     """Return the measurements of all candidates and then of all cut-outs, and their shapes in the same order."""
-    measurements, shapes = [], []
-    for index, found in enumerate(candidates):
-        if len(found.shapes):
-            measurements += _in_region(picture, located, index, found, recipe)
-            shapes.append(found.shapes)
+    found = [(index, some) for index, some in enumerate(candidates) if len(some.scores)]
     for index, holes in _cut_outs_by_region(located).items():
-        found = Candidates(holes, np.zeros(len(holes)), np.zeros(len(holes)), kinds=_CUT_OUT * len(holes))
-        measurements += _in_region(picture, located, index, found, recipe)
-        shapes.append(holes)
-    return measurements, Shapes.joined(shapes)
-
-
-def _cut_outs_by_region(located: Located) -> dict[int, Shapes]:
-    """A hole belongs to the region that ends where its first run starts. One in a speck has none."""
-    shapes, cut_outs = located.shapes, located.proposal.cut_outs
-    if not len(cut_outs):
-        return {}
-    owners = np.repeat(np.arange(len(shapes)), np.diff(shapes.starts)).tolist()
-    by_end = dict(zip(map(tuple, shapes.runs[:, ::2].tolist()), owners, strict=True))
-    holes: dict[int, list[int]] = {}
-    for index, (y, x, _) in enumerate(cut_outs.runs[cut_outs.starts[:-1]].tolist()):
-        if (owner := by_end.get((y, x))) is not None:
-            holes.setdefault(owner, []).append(index)
-    return {region: cut_outs.take(indices) for region, indices in holes.items()}
-
-
-def _kinds(
-    picture: Picture,
-    located: Located,
-    region: int,
-    found: Candidates,
-    stats: Statistics,
-    distances: list[float],
-    recipe: Recipe,
-) -> list[Kind]:
-    thinness, widest = recipe.regions.joint.crack_thinness, MAX_CRACK_WIDTH * math.sqrt(located.areas[region])
-    box = located.boxes[region]
-    across_px = int((box[2:] - box[:2]).min())
-
-    def by_shape(index: int) -> Kind:
-        area, (x0, y0, x1, y1) = int(stats.areas[index]), stats.boxes[index].tolist()
-        # A void in noise has holes and a ragged rim, so it is thin everywhere, but it still fills a roundish box.
-        if stats.elongations[index] < MIN_CRACK_ELONGATION and area > MAX_CRACK_FILL * (x1 - x0) * (y1 - y0):
-            return "void"
-        radius = core_of(picture.pixels, found.shapes[index], stats.boxes[index])[0]
-        return "crack" if area > thinness * radius**2 and 2 * radius < widest else "void"
-
-    def is_channel(index: int) -> bool:
-        """A gap from rim to rim is missing material, unless it is a hairline in a part."""
-        length = math.hypot(*(stats.boxes[index, 2:] - stats.boxes[index, :2]).tolist())
-        wide = recipe.regions.joint.solder or stats.areas[index] >= MIN_CHANNEL_PX * length
-        inset_px = min(*(stats.centres[index] - box[:2]), *(box[2:] - stats.centres[index]))
-        crosses = length >= MIN_CHANNEL_LENGTH * across_px and inset_px >= MIN_CHANNEL_INSET * across_px
-        return bool(wide and crosses and distances[index] <= MAX_RIM_GAP_PX)
-
-    kinds = [kind or by_shape(index) for index, kind in enumerate(found.kinds or [None] * len(found.shapes))]
-    return ["void" if kind == "crack" and is_channel(index) else kind for index, kind in enumerate(kinds)]
-
-
-def _in_region(picture: Picture, located: Located, index: int, found: Candidates, recipe: Recipe) -> list[Candidate]:
-    shapes, region = found.shapes, located.shapes[index]
-    (height, width), (dx, dy) = picture.pixels.shape, picture.origin
-    stats = picture.core.statistics(shapes)
+        zeros = np.zeros(len(holes))
+        found.append((index, Candidates(holes, zeros, zeros, kinds=_CUT_OUT * len(holes))))
+    if not found:
+        return [], NO_SHAPES
+    groups = Groups.of([some.shapes for _, some in found], located.shapes, [index for index, _ in found])
+    shapes, (height, width), (dx, dy) = Shapes(groups.runs, groups.starts), picture.pixels.shape, picture.origin
+    owners = [index for index, some in found for _ in range(len(some.scores))]
+    stats, distances = picture.core.statistics(shapes), border_distances(groups).tolist()
+    given = [kind for _, some in found for kind in some.kinds or repeat(None, len(some.scores))]
+    kinds = _kinds(located, owners, shapes, stats, distances, given, recipe.regions.joint)
+    contrasts = _contrasts(picture, located, groups, stats.boxes).tolist()
+    uncertainties_px = [px for _, some in found for px in some.uncertainties_px.tolist()]
+    scores = [score for _, some in found for score in some.scores.tolist()]
     sign = 1 if recipe.regions.material == "dark" else -1
-    contrasts = picture.core.ring_contrast(shapes, stats.boxes, region, RING_PX).tolist()
-    distances = border_distances(shapes, region).clip(0).tolist()
-    kinds = _kinds(picture, located, index, found, stats, distances, recipe)
     # By the range that the picture uses, so that bit depth, gain and offset change nothing.
     to_8bit = 255 / max(picture.high - picture.low, 1)
-    noise = max(located.noises[index], 0.5)
-    rows = zip(stats.boxes.tolist(), stats.areas.tolist(), stats.elongations.tolist(), contrasts, kinds, distances,
-               found.uncertainties_px.tolist(), found.scores.tolist(), strict=True)  # fmt: skip
+    rows = zip(owners, kinds, stats.boxes.tolist(), stats.areas.tolist(), stats.elongations.tolist(), contrasts,
+               distances, uncertainties_px, scores, strict=True)  # fmt: skip
     return [
         Candidate(
-            region=located.names[index],
+            region=located.names[owner],
             kind=kind,
             box=(x0 + dx, y0 + dy, x1 + dx, y1 + dy),
             area_px=area,
             elongation=elongation,
             contrast=sign * contrast,
             contrast_8bit=abs(contrast) * to_8bit,
-            contrast_to_noise=abs(contrast) / noise,
+            contrast_to_noise=abs(contrast) / max(located.noises[owner], 0.5),
             border_distance_px=distance,
             outline_uncertainty_px=uncertainty,
             cut_by_frame=x0 == 0 or y0 == 0 or x1 == width or y1 == height,
             score=score,
         )
-        for (x0, y0, x1, y1), area, elongation, contrast, kind, distance, uncertainty, score in rows
+        for owner, kind, (x0, y0, x1, y1), area, elongation, contrast, distance, uncertainty, score in rows
+    ], shapes
+
+
+def _contrasts(picture: Picture, located: Located, groups: Groups, boxes: NDArray[np.int64]) -> NDArray[np.float64]:
+    if picture.core.device == "cpu" or len(groups.owners) > MAX_GPU_REGIONS:
+        return ring_contrasts(picture.pixels, groups, RING_PX)
+    shapes, contrasts = Shapes(groups.runs, groups.starts), []
+    for owner, (first, end) in zip(groups.owners.tolist(), pairwise(groups.firsts.tolist()), strict=True):
+        own = shapes.take(range(first, end))
+        contrasts.append(picture.core.ring_contrast(own, boxes[first:end], located.shapes[owner], RING_PX))
+    return np.concatenate(contrasts)
+
+
+def _cut_outs_by_region(located: Located) -> dict[int, Shapes]:
+    """A hole belongs to the region that ends where its first run starts. One in a speck has none."""
+    shapes, cut_outs = located.shapes, located.proposal.cut_outs
+    if not len(cut_outs) or not len(shapes):
+        return {}
+    ends, firsts = shapes.runs[:, 0].astype(np.int64) << 32 | shapes.runs[:, 2], cut_outs.runs[cut_outs.starts[:-1]]
+    order, wanted = ends.argsort(), firsts[:, 0].astype(np.int64) << 32 | firsts[:, 1]
+    nearest = order[np.minimum(ends.searchsorted(wanted, sorter=order), len(order) - 1)]
+    owners = (shapes.starts.searchsorted(nearest, "right") - 1).tolist()
+    holes: dict[int, list[int]] = {}
+    for index in np.flatnonzero(ends[nearest] == wanted).tolist():
+        holes.setdefault(owners[index], []).append(index)
+    return {region: cut_outs.take(indices) for region, indices in holes.items()}
+
+
+def _kinds(
+    located: Located,
+    owners: list[int],
+    shapes: Shapes,
+    stats: Statistics,
+    distances: list[float],
+    given: list[Kind | None],
+    joint: JointType,
+) -> list[Kind]:
+    """Where no kind is `given`, the shape decides."""
+    areas, sides = stats.areas.tolist(), (stats.boxes[:, 2:] - stats.boxes[:, :2]).tolist()
+
+    def is_channel(index: int) -> bool:
+        """A gap from rim to rim is missing material, unless it is a hairline in a part."""
+        (x0, y0, x1, y1), (x, y) = located.boxes[owners[index]].tolist(), stats.centres[index].tolist()
+        length, across_px = math.hypot(*sides[index]), min(x1 - x0, y1 - y0)
+        wide = joint.solder or areas[index] >= MIN_CHANNEL_PX * length
+        inset_px = min(x - x0, y - y0, x1 - x, y1 - y)
+        crosses = length >= MIN_CHANNEL_LENGTH * across_px and inset_px >= MIN_CHANNEL_INSET * across_px
+        return bool(wide and crosses and distances[index] <= MAX_RIM_GAP_PX)
+
+    # A void in noise has holes and a ragged rim, so it is thin everywhere, but it still fills a roundish box.
+    suspects = [
+        index
+        for index, (elongation, (width, height)) in enumerate(zip(stats.elongations.tolist(), sides, strict=True))
+        if not given[index] and (elongation >= MIN_CRACK_ELONGATION or areas[index] <= MAX_CRACK_FILL * width * height)
     ]
+    kinds: list[Kind] = [kind or "void" for kind in given]
+    radii = inscribed_radii(shapes.runs, shapes.starts, np.array(suspects, np.int64)).tolist() if suspects else []
+    for index, radius in zip(suspects, radii, strict=True):
+        thin = areas[index] > joint.crack_thinness * radius**2
+        if thin and 2 * radius < MAX_CRACK_WIDTH * math.sqrt(located.areas[owners[index]]):
+            kinds[index] = "crack"
+    return ["void" if kind == "crack" and is_channel(index) else kind for index, kind in enumerate(kinds)]

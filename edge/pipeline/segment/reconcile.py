@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from accel.overlap import MAX_OUTLINES, MIN_PIECE_PX, merge_outlines
+from accel.overlap import MIN_PIECE_PX, merge_outlines
 from accel.shapes import Image, Runs, Shapes, read_only
 from edge.pipeline.joint_types import JointType
 from edge.pipeline.measurement import Kind
@@ -79,7 +79,7 @@ def reconcile(found: Candidates, maps: RegionMaps, recipe: Recipe) -> Candidates
         chances = classical.chances(voids)[0]
         blobs += [_unconfirmed(outlines[index], chances[index], maps.scale, joint) for index in others]
     blobs.sort(key=lambda blob: (blob.score <= 0.5, blob.precedence, -blob.score))
-    order, likely = np.arange(min(len(blobs), MAX_OUTLINES)), sum(blob.score > 0.5 for blob in blobs)
+    order, likely = np.arange(len(blobs)), sum(blob.score > 0.5 for blob in blobs)
     shapes, sources = merge_outlines(Shapes.of([blob.runs for blob in blobs]), order, likely, *voids.shape)
     kept = [blobs[source] for source in sources.tolist()] + crack_blobs
     return Candidates(

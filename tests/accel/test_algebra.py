@@ -1,0 +1,29 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from accel.algebra import difference, union
+from accel.labelling import runs_above
+from accel.order import stable_argsort
+from accel.shapes import read_only
+from tests.accel import reference
+
+
+def runs_of(mask):
+    return runs_above(read_only(mask.view(np.uint8)), 0)
+
+
+@given(reference.masks(), reference.generators())
+def test_union_and_difference_are_those_of_the_masks(mask, rng):
+    other = rng.random(mask.shape) < 0.5
+    shuffled = rng.permutation(np.concatenate([runs_of(mask), runs_of(other)]))
+    joined, holders = union(shuffled)
+    assert np.array_equal(joined, runs_of(mask | other))
+    assert ((joined[holders] - shuffled) * [0, -1, 1] >= 0).all()
+    assert np.array_equal(joined[holders, 0], shuffled[:, 0])
+    assert np.array_equal(difference(runs_of(mask), runs_of(other)), runs_of(mask & ~other))
+
+
+@given(st.lists(st.integers(-5, 5)))
+def test_sorting_keeps_ties_in_order(keys):
+    assert np.array_equal(stable_argsort(np.array(keys, float)), np.argsort(keys, kind="stable"))
