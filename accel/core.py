@@ -6,10 +6,11 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from accel.background import Grid, envelope, halve, opening, smooth
-from accel.contrast import ring_contrasts
-from accel.groups import Groups
 from accel.labelling import label, runs_above
+from accel.morphology.background import envelope, opening
+from accel.morphology.grids import Grid, halve, smooth
+from accel.rle.contrast import ring_contrasts
+from accel.rle.groups import Groups
 from accel.shapes import Box, Image, Mask, Runs, Shapes
 from accel.statistics import Statistics, statistics
 from accel.threshold import histogram, threshold_otsu

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from accel.core import Core
-from accel.distance import core_of
 from accel.jit import kernel
 from accel.labelling import complement
+from accel.morphology.distance import core_of
 from accel.shapes import Image, Runs, Shapes
 
 # Noise can lift a smaller gap to the air's level, so it is never taken for a cut-out.

@@ -8,9 +8,9 @@ a neighbour or a void have no say.
 import numpy as np
 from numpy.typing import NDArray
 
-from accel.distance import UNIT, chamfer
 from accel.jit import int64, kernel
 from accel.labelling import paint
+from accel.morphology.distance import UNIT, chamfer
 from accel.order import percentile
 from accel.shapes import Image, Runs, Shapes
 from accel.statistics import statistics

@@ -1,8 +1,8 @@
 """Patches, their halved and smoothed grids, and their backgrounds."""
 
-from accel.background import OUTSIDE
 from accel.cuda.launch import Array, cuda, gpu_kernel
 from accel.jit import int64
+from accel.morphology.background import OUTSIDE
 
 
 @gpu_kernel("pixel[:, ::1], int64, int64, int64, int64, uint16[:, ::1], uint8[:, ::1]")

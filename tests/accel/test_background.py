@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from accel.background import NEAR_CELLS, PATCH_RANGE, copy_patch, envelope, grid_noise, halve, opening, smooth
-from accel.radial import flatten_ball
+from accel.morphology.background import envelope, opening
+from accel.morphology.grids import NEAR_CELLS, PATCH_RANGE, copy_patch, grid_noise, halve, smooth
+from accel.morphology.radial import flatten_ball
 from tests.accel import reference
 
 

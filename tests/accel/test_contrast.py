@@ -4,12 +4,12 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from accel.border import border_distances
-from accel.contrast import ring_contrasts
-from accel.distance import UNIT, chamfer, core_of, inscribed_radii
-from accel.groups import Groups
 from accel.labelling import label_mask, runs_above
+from accel.morphology.distance import UNIT, chamfer, core_of, inscribed_radii
 from accel.profiles import constant_lines, read_rim, region_levels, roughness
+from accel.rle.border import border_distances
+from accel.rle.contrast import ring_contrasts
+from accel.rle.groups import Groups
 from accel.shapes import Shapes
 from accel.statistics import statistics
 from edge.pipeline.image.pixels import as_frame

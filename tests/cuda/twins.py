@@ -9,10 +9,10 @@ from functools import partial
 import numpy as np
 from scipy import ndimage
 
-from accel.background import PATCH_RANGE, copy_patch
 from accel.core import CpuCore, Patch, Search, Source
 from accel.cuda.core import CudaCore
 from accel.labelling import paint
+from accel.morphology.grids import PATCH_RANGE, copy_patch
 from accel.part_mask import part_mask
 from accel.threshold import level_range
 from edge import Inspector

@@ -53,7 +53,7 @@ def fine_tune(examples: Sequence[Example], name: str, steps: int, seed: int, rep
         for loss in fit(networks[subject_of(joint)], crops, steps, _TUNING_RATE):
             report(loss)
     origin = {"regions": joint.find, "from_sha256": hashlib.sha256(read_model(SHIPPED_MODEL)).hexdigest()}
-    # What a user's labels teach may be fainter than anything that the search for bumps would show it.
+    # What a user's labels teach may be fainter than anything that the search for local maxima would show it.
     training = _provenance(f"{len(examples)} labelled images", seed, steps, _TUNING_RATE) | origin
     return model_bytes(networks, name, training, skips_smooth=subject_of(joint) != "part")
 

@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from accel.background import PATCH_RANGE, Grid
-from accel.contour import Profile
 from accel.core import Patch, Search, Source
-from accel.patches import Boxes, cut_patches, flatten_balls
+from accel.morphology.grids import PATCH_RANGE, Grid
+from accel.morphology.patches import Boxes, cut_patches, flatten_balls
+from accel.outline.contour import Profile
 from accel.shapes import Mask, Shapes
 from edge.pipeline.picture import Picture
 from edge.pipeline.recipe import Recipe

@@ -3,9 +3,9 @@
 import math
 from typing import NamedTuple
 
-from accel.contrast import mean_levels
 from accel.labelling import label, runs_above
-from accel.overlap import overlaps
+from accel.rle.contrast import mean_levels
+from accel.rle.overlap import overlaps
 from accel.shapes import Image, Shapes
 from accel.statistics import statistics
 from edge.pipeline.segment.inference import LIKELY

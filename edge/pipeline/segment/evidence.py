@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from accel.edges import AREA, CROSSINGS, DEPTH, FLANK_PX, HULL, NOISE, REACH_PX, SHIFT, STEP, TAIL, WEAK_STEP
 from accel.jit import inner_kernel, kernel
+from accel.outline.edges import AREA, CROSSINGS, DEPTH, FLANK_PX, HULL, NOISE, REACH_PX, SHIFT, STEP, TAIL, WEAK_STEP
 from edge.pipeline.joint_types import Weights
 
 Floats = NDArray[np.float64]

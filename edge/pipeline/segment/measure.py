@@ -6,10 +6,10 @@ from itertools import pairwise, repeat
 import numpy as np
 from numpy.typing import NDArray
 
-from accel.border import border_distances
-from accel.contrast import ring_contrasts
-from accel.distance import inscribed_radii
-from accel.groups import Groups
+from accel.morphology.distance import inscribed_radii
+from accel.rle.border import border_distances
+from accel.rle.contrast import ring_contrasts
+from accel.rle.groups import Groups
 from accel.shapes import Shapes
 from accel.statistics import Statistics
 from edge.pipeline.joint_types import JointType

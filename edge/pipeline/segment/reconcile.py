@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from accel.overlap import MIN_PIECE_PX, merge_outlines
+from accel.rle.overlap import MIN_PIECE_PX, merge_outlines
 from accel.shapes import Image, Runs, Shapes, read_only
 from edge.pipeline.joint_types import JointType
 from edge.pipeline.measurement import Kind

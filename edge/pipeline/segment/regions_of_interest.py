@@ -5,12 +5,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from accel.bumps import MARK_PX, mark_bumps
+from accel.morphology.local_maxima import MARK_PX, mark_maxima
 from accel.scorer import SIZE_STEP
 from accel.shapes import Box, Image, Mask
 
 # Lower shows the model fainter spots, and more of the noise.
-_BUMP_SIGMAS = 4.0
+_MAXIMUM_SIGMAS = 4.0
 # White noise halves on each coarser grid, and what reads higher than this share is taken for structure.
 _NOISE_GROWTH = 0.7
 # In a box this large, it is more likely a grain several pixels wide.
@@ -18,7 +18,7 @@ _GRAINY_PX, _GRAIN_GROWTH = 400 * 400, 2.0
 # The model was not taught this near to where a window cuts a region, so it is not believed there.
 CUT_PX = 8
 _CONTEXT = np.ones((2 * (CUT_PX // MARK_PX) + 3,) * 2, np.uint8)
-# A part with more of its box near bumps is textured, and a faint void can hide from the search for them.
+# A part with more of its box near maxima is textured, and a faint void can hide from the search for them.
 _TEXTURED_SHARE = 0.42
 # Windows that add up to more of the box save nothing.
 _WORTHWHILE_SHARE = 0.8
@@ -32,10 +32,10 @@ class Interest(NamedTuple):
 
 
 def windows_of(frame: Image, box: Box, inside: Mask, levels: tuple[int, int], wanted: list[Box]) -> list[Box] | None:
-    """Windows within a region's box around its bumps and the `wanted` boxes; None if the whole should be seen."""
+    """Windows within a region's box around its local maxima and the `wanted` boxes; None if the whole should be seen."""
     left, top = box[:2]
     growth = _GRAIN_GROWTH if inside.size > _GRAINY_PX else _NOISE_GROWTH
-    marks = mark_bumps(frame, inside, (left, top), levels, _BUMP_SIGMAS, growth)
+    marks = mark_maxima(frame, inside, (left, top), levels, _MAXIMUM_SIGMAS, growth)
     for x0, y0, x1, y1 in wanted:
         rows = slice((y0 - top) // MARK_PX, (y1 - 1 - top) // MARK_PX + 1)
         marks[rows, (x0 - left) // MARK_PX : (x1 - 1 - left) // MARK_PX + 1] = 1

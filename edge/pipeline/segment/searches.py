@@ -5,16 +5,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from accel.algebra import Indices, copy_runs, with_room
-from accel.background import NEAR_CELLS, Grid, envelope, grid_noise, halve, opening, smooth
-from accel.contour import Profile
-from accel.edges import SHIFT
 from accel.jit import int64, kernel
+from accel.morphology.background import envelope, opening
+from accel.morphology.grids import NEAR_CELLS, Grid, grid_noise, halve, smooth
+from accel.morphology.max_tree import find_seeds, new_seeds
+from accel.morphology.patches import Boxes, box_at, patch_at
 from accel.order import stable_argsort
-from accel.outline import outline_seeds
-from accel.overlap import SAME_BLOB, merged
-from accel.patches import Boxes, box_at, patch_at
-from accel.seeds import find_seeds, new_seeds
+from accel.outline.contour import Profile
+from accel.outline.edges import SHIFT
+from accel.outline.seeds import outline_seeds
+from accel.rle.algebra import Indices, copy_runs, with_room
+from accel.rle.overlap import SAME_BLOB, merged
 from accel.shapes import Mask, Runs
 from edge.pipeline.joint_types import Weights
 from edge.pipeline.segment.evidence import Floats, weigh

@@ -5,9 +5,9 @@ The boxes of such regions overlap, so searching each whole would pay for the fra
 
 import numpy as np
 
-from accel.distance import inscribed_radii
-from accel.overlap import merge_outlines
-from accel.patches import Boxes
+from accel.morphology.distance import inscribed_radii
+from accel.morphology.patches import Boxes
+from accel.rle.overlap import merge_outlines
 from accel.shapes import Box, Shapes
 from edge.pipeline.stages import NO_CANDIDATES, Candidates
 

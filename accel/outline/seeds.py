@@ -7,13 +7,13 @@ curved crack, gets a window for each tile that it crosses instead, so that the c
 import numpy as np
 from numpy.typing import NDArray
 
-from accel.algebra import Indices, copy_runs, union, with_room
-from accel.background import Grid
-from accel.contour import LEVEL_BUFFERS, SAMPLES, Profile, cut_window
-from accel.edges import DEPTH, EDGE_BUFFERS, FLANK_PX, NOISE, SHIFT, read_edge
 from accel.jit import inner_kernel, int64, kernel
+from accel.morphology.grids import Grid
+from accel.outline.contour import LEVEL_BUFFERS, SAMPLES, Profile, cut_window
+from accel.outline.edges import DEPTH, EDGE_BUFFERS, FLANK_PX, NOISE, SHIFT, read_edge
+from accel.outline.windows import CELL_BUFFERS, CELL_PADDING, Levels, fill_window, zone_cells
+from accel.rle.algebra import Indices, copy_runs, union, with_room
 from accel.shapes import Mask, Runs
-from accel.windows import CELL_BUFFERS, CELL_PADDING, Levels, fill_window, zone_cells
 
 Boxes = NDArray[np.int64]
 

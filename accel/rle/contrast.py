@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from accel.algebra import Indices, difference, first_past, row_starts, union, with_room
-from accel.groups import Groups
 from accel.jit import inner_kernel, int64, kernel
+from accel.rle.algebra import Indices, difference, first_past, row_starts, union, with_room
+from accel.rle.groups import Groups
 from accel.shapes import Image, Runs
 
 

@@ -1,14 +1,14 @@
-"""Where a region is anything but smooth material."""
+"""Marks the local maxima that stand out of the noise, which is where a region is anything but smooth material."""
 
 import numpy as np
 
-from accel.background import NEAR_CELLS, PATCH_RANGE, Grid, copy_patch, grid_noise, halve, smooth
 from accel.jit import int64, kernel
+from accel.morphology.grids import NEAR_CELLS, PATCH_RANGE, Grid, copy_patch, grid_noise, halve, smooth
 from accel.shapes import Image, Mask
 
 MARK_PX = 4
 """The side of the cells that are marked."""
-# Grids of 2, 4 and 8 px a cell are searched. A wider spot shows by its edge.
+# Grids of 2, 4 and 8 px a cell are searched. A wider blob shows by its edge.
 _LAST_SHIFT = 3
 # The spread of a smoothed grid's second differences, two cells apart, over that of its cells.
 _BEND_PER_SIGMA = 2.16
@@ -16,22 +16,22 @@ _BEND_PER_SIGMA = 2.16
 _LEAST_NOISE = 0.1
 
 
-def mark_bumps(
+def mark_maxima(
     image: Image, inside: Mask, corner: tuple[int, int], levels: tuple[int, int], sigmas: float, growth: float
 ) -> Mask:
     """Mark with 1 each cell that stands `sigmas` over its two neighbours in a row or a column, at any scale.
 
     `inside` lies at `corner` (x, y) of the image, whose lowest and highest values are `levels`. Ramps and bowls, and
-    so shading and a blurred rim, are no bumps. Noise may read `growth` times as high on each coarser grid.
+    so shading and a blurred rim, are not marked. Noise may read `growth` times as high on each coarser grid.
     """
     (x0, y0), (height, width), (low, high) = corner, inside.shape, levels
     gain_q15 = (PATCH_RANGE << 15) // max(high - low, 1)
     patch = copy_patch(image, x0, y0, x0 + width, y0 + height, low, gain_q15)
-    return _mark_bumps(patch, inside, sigmas, growth, _LEAST_NOISE * gain_q15 / 2**15)
+    return _mark_maxima(patch, inside, sigmas, growth, _LEAST_NOISE * gain_q15 / 2**15)
 
 
 @kernel
-def _mark_bumps(grid: Grid, inside: Mask, sigmas: float, growth: float, least_noise: float) -> Mask:
+def _mark_maxima(grid: Grid, inside: Mask, sigmas: float, growth: float, least_noise: float) -> Mask:
     marks = np.zeros((-(-grid.shape[0] // MARK_PX), -(-grid.shape[1] // MARK_PX)), np.uint8)
     noise = np.inf
     for shift in range(1, _LAST_SHIFT + 1):

@@ -6,9 +6,9 @@ from hypothesis import given
 from scipy import ndimage
 
 from accel.labelling import label_mask
-from accel.overlap import merge_outlines, overlaps
+from accel.morphology.max_tree import find_seeds, new_seeds
 from accel.rims import RADIUS, ROUNDNESS, X, Y, fit_rims, thick_spots
-from accel.seeds import find_seeds, new_seeds
+from accel.rle.overlap import merge_outlines, overlaps
 from accel.shapes import Shapes
 from accel.statistics import statistics
 from edge.pipeline.image.pixels import as_frame

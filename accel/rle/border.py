@@ -7,9 +7,9 @@ theirs, so that one look at a block can rule out all its rows.
 import numpy as np
 from numpy.typing import NDArray
 
-from accel.algebra import Indices, box_of, copy_runs, difference, first_past, row_starts, union
-from accel.groups import Groups
 from accel.jit import inner_kernel, int64, kernel
+from accel.rle.algebra import Indices, box_of, copy_runs, difference, first_past, row_starts, union
+from accel.rle.groups import Groups
 from accel.shapes import Runs
 
 _BLOCK_ROWS = 16

@@ -10,8 +10,8 @@ each get their own level.
 import numpy as np
 from numpy.typing import NDArray
 
-from accel.background import Grid
 from accel.jit import inner_kernel, int64, kernel
+from accel.morphology.grids import Grid
 from accel.shapes import Mask
 
 Indices = NDArray[np.uint32]

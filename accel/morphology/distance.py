@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from accel.algebra import Indices, box_of
 from accel.jit import inner_kernel, int64, kernel
+from accel.rle.algebra import Indices, box_of
 from accel.shapes import Image, Mask, Runs
 from accel.statistics import area_of
 

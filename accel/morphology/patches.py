@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from accel.algebra import Indices
-from accel.background import Grid, fill_patch
 from accel.jit import inner_kernel, int64, kernel
-from accel.radial import flatten_ball
+from accel.morphology.grids import Grid, fill_patch
+from accel.morphology.radial import flatten_ball
+from accel.rle.algebra import Indices
 from accel.shapes import Box, Image, Mask, Runs
 
 Boxes = NDArray[np.int64]

@@ -6,8 +6,9 @@ A window is stored flat, with a spare pixel all round, so that most passes over 
 import numpy as np
 from numpy.typing import NDArray
 
-from accel.background import OUTSIDE, Grid
 from accel.jit import inner_kernel, int64
+from accel.morphology.background import OUTSIDE
+from accel.morphology.grids import Grid
 from accel.shapes import Box, Mask
 
 Levels = NDArray[np.int32]

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from accel.algebra import Indices, copy_runs, first_past, raster_order, row_starts, union
 from accel.jit import inner_kernel, int64, kernel
 from accel.labelling import component_numbers, grouped_runs
+from accel.rle.algebra import Indices, copy_runs, first_past, raster_order, row_starts, union
 from accel.shapes import Mask, Runs, Shapes
 from accel.statistics import area_of
 

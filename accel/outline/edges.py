@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from accel.background import Grid
 from accel.jit import inner_kernel, int64
+from accel.morphology.grids import Grid
 from accel.order import percentile
 from accel.shapes import Runs
 

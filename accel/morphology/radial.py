@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from accel.background import PATCH_RANGE, Grid, smooth
 from accel.jit import inner_kernel, int64, kernel
+from accel.morphology.grids import PATCH_RANGE, Grid, smooth
 from accel.order import percentile
 from accel.shapes import Mask
 

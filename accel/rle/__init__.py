@@ -1,0 +1,1 @@
+"""Run-length encoded shapes: set operations, overlaps, rings and distances."""
