@@ -6,6 +6,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -26,8 +27,9 @@ def brief_kernel(function: Callable[P, R]) -> Callable[P, R]:
 
 
 def inner_kernel(function: Callable[P, R]) -> Callable[P, R]:
-    """For a kernel that neither allocates nor returns an array, and calls only others of its kind.
+    """For a function that only kernels call, and that neither allocates nor returns an array.
 
-    It counts no references to its arrays. Each count is an atomic operation, which costs as much as a short loop.
+    It counts no references to its arrays: each count is an atomic operation, and costs as much as a short loop. It gets
+    no entry from Python, which would double its compile time, so from there it runs uncompiled.
     """
-    return cast(Callable[P, R], _compile(nogil=True, _nrt=False)(function))
+    return cast(Callable[P, R], register_jitable(error_model="numpy", no_cfunc_wrapper=True, _nrt=False)(function))

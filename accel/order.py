@@ -7,16 +7,16 @@ branch, and on a few hundred samples takes five times as long.
 import numpy as np
 from numpy.typing import NDArray
 
-from accel.jit import inner_kernel, int64, kernel
+from accel.jit import int64, kernel
 
 
-@inner_kernel
+@kernel
 def percentile(values: NDArray[np.int32], count: int, percent: int) -> int:
     """The value of rank `count * percent // 100` among the first `count`. 0 if none."""
     return of_rank(values, count, min(count * percent // 100, count - 1)) if count else 0
 
 
-@inner_kernel
+@kernel
 def of_rank(values: NDArray[np.int32], count: int, rank: int) -> int:
     """What would stand at index `rank` if the first `count` values were sorted."""
     least = most = values[0]
@@ -31,7 +31,7 @@ def of_rank(values: NDArray[np.int32], count: int, rank: int) -> int:
     return low
 
 
-@inner_kernel
+@kernel
 def sum_of_smallest(values: NDArray[np.int32], count: int, chosen: int) -> int:
     """The sum of the `chosen` smallest among the first `count`."""
     if chosen == 0:

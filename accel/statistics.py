@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from accel.jit import brief_kernel, inner_kernel, int64, kernel
+from accel.jit import brief_kernel, int64, kernel
 from accel.shapes import Runs, Shapes
 
 # The columns of a shape's sums. X and Y count from its first pixel; SHARED is the pixels with another right above.
@@ -33,7 +33,7 @@ def extents(shapes: Shapes) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     return _extents(shapes.runs, shapes.starts)
 
 
-@inner_kernel
+@kernel
 def area_of(runs: Runs) -> int:
     area = 0
     for i in range(len(runs)):

@@ -17,8 +17,8 @@ from accel.shapes import Mask, Runs
 
 Boxes = NDArray[np.int64]
 
-# A seed is tiled when its box is larger than this, and its tiles' windows together are under a third of the box.
-MIN_TILED_PX, TILING_GAIN = 256 * 256, 3
+# A seed is tiled when its box is larger than this, and that many times as large as its tiles' windows together.
+MIN_TILED_PX, TILING_GAIN = 256 * 256, 1.5
 # A tile's side in cells. Its window is wider than a whole seed's, so that a corner of a tile shows enough of the seed.
 TILE_CELLS, TILE_ROOM_CELLS = 16, 4
 # A window is a box of cells, and then the index of the seed's next window, or -1.

@@ -32,7 +32,7 @@ class Interest(NamedTuple):
 
 
 def windows_of(frame: Image, box: Box, inside: Mask, levels: tuple[int, int], wanted: list[Box]) -> list[Box] | None:
-    """Windows within a region's box around its local maxima and the `wanted` boxes; None if the whole should be seen."""
+    """Windows within a region's box around its local maxima and the `wanted` boxes; None for the whole."""
     left, top = box[:2]
     growth = _GRAIN_GROWTH if inside.size > _GRAINY_PX else _NOISE_GROWTH
     marks = mark_maxima(frame, inside, (left, top), levels, _MAXIMUM_SIGMAS, growth)
