@@ -32,4 +32,4 @@ def inner_kernel(function: Callable[P, R]) -> Callable[P, R]:
     It counts no references to its arrays: each count is an atomic operation, and costs as much as a short loop. It gets
     no entry from Python, which would double its compile time, so from there it runs uncompiled.
     """
-    return cast(Callable[P, R], register_jitable(error_model="numpy", no_cfunc_wrapper=True, _nrt=False)(function))
+    return register_jitable(error_model="numpy", no_cfunc_wrapper=True, _nrt=False)(function)

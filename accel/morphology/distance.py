@@ -42,9 +42,9 @@ def chamfer_in_place(distance: Distances, pitch: int) -> int:
         own[i] = reached = min(reached + UNIT, min(int64(own[i]), from_above))
     reached, one = 0, np.uint64(1)
     for back in range(len(own)):
-        i = np.uint64(len(own) - 1 - back)
-        from_below = min(below[i + one] + UNIT, min(below[i], below[i + one + one]) + _DIAGONAL)
-        own[i] = reached = min(reached + UNIT, min(int64(own[i]), from_below))
+        at = np.uint64(len(own) - 1 - back)
+        from_below = min(below[at + one] + UNIT, min(below[at], below[at + one + one]) + _DIAGONAL)
+        own[at] = reached = min(reached + UNIT, min(int64(own[at]), from_below))
         deepest = max(deepest, reached)
     return deepest
 

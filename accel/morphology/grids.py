@@ -114,7 +114,8 @@ def _second_differences(
         bends[i] = 0
     if stride == 1:
         for i in range(len(right)):
-            bends[i] = abs(np.int32(left[i] + right[i] - 2 * middle[i])) * (in_left[i] & in_middle[i] & in_right[i])
+            bend = abs(np.int32(left[i] + right[i] - 2 * middle[i]))
+            bends[i] = bend * (in_left[i] & in_middle[i] & in_right[i] != 0)
         for end in range(width, len(cells), width):
             for i in range(end - min(2 * apart, width), end):
                 bends[np.uint64(i)] = 0
@@ -124,7 +125,7 @@ def _second_differences(
             for x in range(0, width - 2 * apart, stride):
                 j = np.uint64(start + x)
                 bend = abs(np.int32(left[j] + right[j] - 2 * middle[j]))
-                bends[at], at = bend * (in_left[j] & in_middle[j] & in_right[j]), at + np.uint64(1)
+                bends[at], at = bend * (in_left[j] & in_middle[j] & in_right[j] != 0), at + np.uint64(1)
     count = np.int32(0)
     for i in range(len(bends)):
         count = np.int32(count + (bends[i] != 0))

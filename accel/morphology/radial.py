@@ -51,7 +51,7 @@ def _elliptic_radii(inside: Mask, radii: NDArray[np.float32]) -> float:
         row, count, across, squares = inside[y], 0, 0, 0
         for x in range(width):
             if row[x]:
-                count, across, squares = count + 1, across + x, squares + np.int32(x) * np.int32(x)
+                count, across, squares = count + 1, across + x, squares + x * x
         n, sx, sy = n + count, sx + across, sy + count * y
         sxx, sxy, syy = sxx + squares, sxy + across * y, syy + count * y * y
     if not n:

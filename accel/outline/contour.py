@@ -120,7 +120,7 @@ def _core_level(values: Levels, mask: Mask, pitch: int, distance: Levels, picked
     total, count, half = 0, np.int32(0), np.int32(deepest // 2)
     for i in range(size):
         inner = distance[i] > half
-        total, count = total + np.int32(picked[i] * inner), np.int32(count + inner)
+        total, count = total + int64(np.int32(picked[i] * inner)), np.int32(count + inner)
     return total / count
 
 
@@ -130,7 +130,7 @@ def _flank_area(values: Levels, zones: Mask, base: int, depth: float) -> float:
     middle, scale, total = np.float32(base + depth / 2), np.float32(64 / (0.35 * depth)), 0
     for i in range(len(zones)):
         away = np.int32(min(abs((np.float32(values[i]) - middle) * scale), np.float32(64)))
-        total += np.int32(np.int32(4096 - away * away) * (zones[i] >= NEAR))
+        total += int64(np.int32(np.int32(4096 - away * away) * (zones[i] >= NEAR)))
     return 1.04 * total / 4096
 
 

@@ -87,6 +87,11 @@ class Engine:
                 pinned._file_versions[path] = status.st_size, status.st_mtime_ns, status.st_ctime_ns
         return pinned
 
+    def without_models(self) -> "Engine":
+        engine = copy.copy(self)
+        engine._rules_only = True
+        return engine
+
     def model_file(self, recipe: Recipe) -> Path:
         return self._model or recipe.model_path or SHIPPED_MODEL
 

@@ -76,7 +76,9 @@ class Inspector:
     def warm_up(self) -> None:
         """Compile or load every kernel, so that the first frame is as quick as the rest."""
         for frame, recipe in warm_up_frames(self._engine.least_gpu_px):
-            run(frame, None, recipe, self._engine, id="", source="", page=0)
+            # The rules alone use kernels of their own, and a failed model falls back on them.
+            for engine in (self._engine, self._engine.without_models()):
+                run(frame, None, recipe, engine, id="", source="", page=0)
 
     def inspect(
         self,

@@ -60,8 +60,8 @@ def test_bad_input_is_an_error_result(pixels, regions, code):
 
 
 def test_cuda_without_a_gpu_is_refused_and_auto_is_not_degraded(monkeypatch):
-    monkeypatch.setattr(engine, "why_no_cuda_core", lambda: "no GPU")
-    with pytest.raises(SetupError, match="no GPU"):
+    monkeypatch.setattr(engine, "why_no_cuda_core", lambda: "no NVIDIA GPU")
+    with pytest.raises(SetupError, match="no NVIDIA GPU"):
         Inspector(rules_only=True, device="cuda")
     result = Inspector(rules_only=True).inspect(FRAME)
     assert (result.device, result.degraded) == ("cpu", ())

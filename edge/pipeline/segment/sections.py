@@ -32,7 +32,7 @@ def sections_of(regions: Shapes, index: int) -> Boxes:
     corners = np.stack([np.maximum(x0, columns * side_px), y], axis=1)[order]
     ends = np.stack([np.minimum(x1, (columns + 1) * side_px), y + 1], axis=1)[order]
     boxes = np.hstack([np.minimum.reduceat(corners, firsts), np.maximum.reduceat(ends, firsts)])
-    return boxes + np.array([-1, -1, 1, 1]) * (thickness_px // 2)
+    return np.asarray(boxes + np.array([-1, -1, 1, 1]) * (thickness_px // 2), np.int64)
 
 
 def joined(sections: list[Candidates], box: Box) -> Candidates:
