@@ -117,6 +117,12 @@ def test_doubt_is_drawn_where_it_lies_and_a_failing_ball_still_fails():
     assert not np.array_equal(draw_overlay(frame, result), draw_overlay(frame, undrawn))
 
 
+@both_ways
+def test_bore_of_a_washer_is_no_dent(rules_only):
+    image = np.where(disc((224, 224), 112, 112, 90) & ~disc((224, 224), 112, 112, 45), MATERIAL, float(AIR))
+    assert codes(inspect(shot(image, 1, 2), "part", rules_only)) == []
+
+
 def test_cut_out_belongs_to_the_part_around_it_and_not_to_a_box():
     image = np.full((260, 260), float(AIR))
     image[20:240, 20:60] = image[200:240, 20:240] = image[40:160, 100:220] = MATERIAL

@@ -19,6 +19,9 @@ from edge.pipeline.material import MaterialMap
 
 # Across the region. More resolves narrower places, and costs time.
 CELLS_ACROSS = 80
+# A ring or a slanting bar gets the cells of a region that fills this much of its box, so that its grid stays small.
+MIN_BOX_SHARE = 0.2
+# Of the region's level. Surroundings that are deeper are no ground.
 MAX_GROUND = 0.7
 # A thin place is under this share of the region's depth. A part may have steps in it, so there it must be thinner.
 THIN_IN_SOLDER, THIN_IN_PART = 0.8, 0.6
@@ -62,7 +65,8 @@ class Interior:
 
     @staticmethod
     def of(material: MaterialMap, region: Runs, box: Box, area_px: int, rim_px: float, voids: Shapes) -> "Interior":
-        cells = Cells.of(material, math.sqrt(area_px) / CELLS_ACROSS, box, margin_cells=6)
+        spread_px = max(area_px, MIN_BOX_SHARE * (box[2] - box[0]) * (box[3] - box[1]))
+        cells = Cells.of(material, math.sqrt(spread_px) / CELLS_ACROSS, box, margin_cells=6)
         inside, explained, blur = (
             cells.covered(region),
             cells.covered(voids.runs),
@@ -123,9 +127,11 @@ def thin_places(interior: Interior, joint: JointType, counted: Shapes) -> Iterat
 
 def dents(interior: Interior, joint: JointType) -> Iterator[Addition]:
     """The deep dents in the outline of a pad, or of a round part. The picture cannot say whether they are meant."""
-    if not joint.solder and not _is_round(interior.inside):
+    if not interior.inside.any() or not (joint.solder or _is_round(interior.inside)):
         return
-    found = list(pieces(without(hull(interior.inside), interior.inside), MIN_DENT_SHARE * count(interior.inside)))
+    found = list(
+        pieces(without(hull(interior.inside), filled(interior.inside)), MIN_DENT_SHARE * count(interior.inside))
+    )
     # Several dents in a part are its shape, as the teeth of a gear are.
     for place, dent in found if joint.solder or len(found) == 1 else ():
         if math.pi * inradius(dent) ** 2 >= MIN_DENT_DEPTH * count(dent):
@@ -135,8 +141,6 @@ def dents(interior: Interior, joint: JointType) -> Iterator[Addition]:
 
 
 def _is_round(mask: Mask) -> bool:
-    if not mask.any():
-        return False
     corners = cv2.convexHull(np.concatenate(contours(mask)))
     return cv2.contourArea(corners) > MIN_ROUNDNESS * math.pi * cv2.minEnclosingCircle(corners)[1] ** 2
 
