@@ -52,7 +52,8 @@ def read_balls(maps: Maps, pixels: Image) -> tuple[Balls, NDArray[np.bool_], NDA
         for one in hidden[np.argsort(-heights[hidden] - rimmed[hidden], kind="stable")].tolist():
             near = np.hypot(*(balls[placed, :2] - balls[one, :2]).T) < MIN_HIDDEN_SPACING * balls[placed, RADIUS]
             kept[one] = placed[one] = not near.any()
-    sure = among & (heights >= np.where(rimmed, MIN_RIMMED_PEAK, SURE_PEAK))
+    # Where few rims are clear, lying far from them says nothing.
+    sure = (among | (2 * clear.sum() < len(clear))) & (heights >= np.where(rimmed, MIN_RIMMED_PEAK, SURE_PEAK))
     return balls[kept], clear[kept], sure[kept]
 
 

@@ -11,11 +11,10 @@ from edge.pipeline.regions.learned.maps import Floats, Maps, Network, infer
 
 # The first look has about this side's area, and a strip at least the second's width, in the input's pixels.
 FIRST_SIDE_PX, LEAST_WIDTH_PX = 112, 80
-# The least size at which joints are resolved, and the size that a closer look gives them, in the input's pixels.
-LEAST_BALL_RADIUS_PX, BALL_RADIUS_PX = 4.2, 5.2
-LEAST_PAD_SIDE_PX, PAD_SIDE_PX = 30, 44
-# Among pads, a round thing must be this large before it is told from a small square.
-ROUND_RADIUS_PX = 9
+# The sizes that a closer look gives the joints, in the input's pixels, and the share of them that needs none.
+BALL_RADIUS_PX, PAD_SIDE_PX, ENOUGH = 5.4, 40, 0.78
+# A ball must be this large to be told from a neighbour that overlaps it, or from a small square pad.
+CLOSE_RADIUS_PX = 8.5
 # Joints that cover less of the frame may be a misreading of a board whose real joints are still too small to see.
 SPARSE_SHARE, CLOSER = 0.015, 2.5
 # These bound the time: the network's input has at most this many pixels, and enlarges the picture at most this much.
@@ -56,10 +55,19 @@ def _zoom(maps: Maps, *, on_grid: bool) -> float:
     """The enlargement that would resolve the joints in sight: 1 if they are resolved, or if there are none."""
     if on_grid or shows_balls(maps):
         radius = maps.ball_radius()
-        least, wanted = (LEAST_BALL_RADIUS_PX, BALL_RADIUS_PX) if on_grid else (0.8 * ROUND_RADIUS_PX, ROUND_RADIUS_PX)
-        return wanted / radius if radius < least and maps[PixelClass.BALL].max() > 0.5 else 1.0
+        wanted = BALL_RADIUS_PX if on_grid and not _crowded(maps, radius) else CLOSE_RADIUS_PX
+        return wanted / radius if radius < ENOUGH * wanted and maps[PixelClass.BALL].max() > 0.5 else 1.0
     stats = cv2.connectedComponentsWithStats((maps[PixelClass.PAD] > 0.5).view(np.uint8))[2][1:]
     if not len(stats):
         return 1.0
     side = CELL_PX * math.sqrt(stats[:, cv2.CC_STAT_AREA].max())
-    return PAD_SIDE_PX / side if side < LEAST_PAD_SIDE_PX else 1.0
+    return PAD_SIDE_PX / side if side < ENOUGH * PAD_SIDE_PX else 1.0
+
+
+def _crowded(maps: Maps, radius: float) -> bool:
+    """Whether most balls run into a neighbour. Of balls that are not resolved yet, that cannot be said."""
+    if radius < ENOUGH * BALL_RADIUS_PX:
+        return False
+    balls = (maps[PixelClass.BALL] > 0.5).view(np.uint8)
+    pieces = cv2.connectedComponents(balls, connectivity=4)[0] - 1
+    return bool(2 * pieces * math.pi * (radius / CELL_PX) ** 2 < np.count_nonzero(balls))
