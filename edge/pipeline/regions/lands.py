@@ -5,6 +5,7 @@ land, lie outside it, and yet attenuate more than the ground. Thin material belo
 together they have one outline. Pieces of one pad or part are joined that way too.
 """
 
+import cv2
 import numpy as np
 
 from accel.labelling import label_mask
@@ -14,6 +15,7 @@ from edge.pipeline.cells import (
     Cells,
     Surroundings,
     along_edge,
+    contours,
     count,
     dilated,
     eroded,
@@ -36,6 +38,10 @@ MIN_SOLIDITY = 0.92
 MIN_ADDED_SHARE = 0.008
 # A recognised pad has its land already. Less than this beside it is the rim of a paddle.
 MIN_OVERLOOKED_SHARE = 0.05
+# Of its smallest box, that a rectangle with round corners fills. An oval fills 0.79.
+MIN_RECTANGULARITY = 0.87
+# Of its rim. Solder that leaves one side of its land bare is flush with the other three.
+MIN_FLUSH_RIM = 0.52
 
 
 def has_thin_material(around: Surroundings) -> bool:
@@ -64,9 +70,20 @@ def _with_deeper_than(share: float, around: Surroundings, shapes: Shapes, joint:
         own, added, window = piece & inside[place], piece & thin[place], cells.window(place)
         one_pad = recognised and len(label_mask(own)) == 1
         enough = count(added) >= (MIN_OVERLOOKED_SHARE if one_pad else MIN_ADDED_SHARE) * count(own) > 0
+        if enough and recognised and _is_pad_in_package(body[place], own, blur):
+            continue
         if enough and not along_edge(added) and _belongs(window, piece, own, added, ground, depth, joint):
             grown.append(_outlined(window, piece, added, blur, (ground + window.level(added)) / 2, shapes))
     return _replaced(shapes, [runs for runs in grown if len(runs)]) if grown else shapes
+
+
+def _is_pad_in_package(body: Mask, own: Mask, blur: int) -> bool:
+    """Whether recognised pads make a whole rectangle, with material and not the ground along most of its rim."""
+    solid = hull(own)
+    width, height = cv2.minAreaRect(np.concatenate(contours(solid)))[1]
+    rim = without(dilated(solid, blur + 1), dilated(solid, blur))
+    flush = count(without(rim, body))
+    return count(solid) >= MIN_RECTANGULARITY * (width + 1) * (height + 1) and flush < MIN_FLUSH_RIM * count(rim)
 
 
 def _belongs(cells: Cells, whole: Mask, own: Mask, added: Mask, ground: float, depth: float, joint: JointType) -> bool:

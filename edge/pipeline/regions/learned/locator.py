@@ -21,10 +21,12 @@ from edge.pipeline.regions.learned.scales import search, shows_balls
 from edge.pipeline.regions.rims import MIN_AREA_PX
 from edge.pipeline.stages import Proposal
 
-# A pad that the network is less sure of is not measured, but left to the account.
+# A pad that the network is less sure of is not measured, but held for review.
 MIN_PAD_SURENESS = 0.8
-# Beside a pad, one under this share of its area is as likely a lead.
+# Beside a pad, one under this share of its area is as likely a lead. If it is unsure too, it is a waver in the map.
 MIN_SHARE_OF_LARGEST = 0.04
+# Beside a pad, one under this share of its depth is the board.
+MIN_SHARE_OF_DEEPEST = 0.1
 # Against the typical ball's radius. Outside this range it is no ball of the same package.
 MIN_RADIUS, MAX_RADIUS = 0.5, 1.8
 # A ball whose centre is less than this many radii inside the frame shows too little to be measured: with a clear
@@ -60,16 +62,18 @@ def _outside(pieces: Shapes, regions: Shapes, picture: Picture) -> Shapes:
 
 def _pads(maps: Maps, pixels: Floats, settings: Regions) -> Proposal:
     pads = read_pads(maps, pixels)
+    deepest = max((pad.depth for pad in pads), default=0)
+    pads = [pad for pad in pads if pad.depth >= min(MIN_SHARE_OF_DEEPEST * deepest, deepest)]
     areas = [area_of(pad.runs) for pad in pads]
-    smallest = settings.min_area_px or MIN_AREA_PX
-    least = settings.min_area_px or max(MIN_AREA_PX, MIN_SHARE_OF_LARGEST * max(areas, default=0))
+    largest = max(areas, default=0)
     accepted, rejected, left_out = [], [], []
     for pad, area in zip(pads, areas, strict=True):
-        if area >= least and (pad.sureness >= MIN_PAD_SURENESS or area == max(areas)):
-            accepted.append(pad.runs)
-        elif area < smallest:
+        sure, large = pad.sureness >= MIN_PAD_SURENESS, area >= MIN_SHARE_OF_LARGEST * largest
+        if area < (settings.min_area_px or MIN_AREA_PX):
             left_out.append(pad.runs)
-        else:
+        elif area == largest or (sure and (large or settings.min_area_px)):
+            accepted.append(pad.runs)
+        elif sure or large:
             rejected.append(pad.runs)
     return Proposal(Shapes.of(accepted), Shapes.of(rejected), other=Shapes.of(left_out))
 

@@ -28,15 +28,19 @@ REACH_CELLS, MIN_REACH_PX = 0.9, 2.5
 
 
 class Pad(NamedTuple):
-    """`sureness` is the mean chance of its cells being a pad."""
+    """`sureness` is the mean chance of its cells being a pad, and `depth` how much darker than the board they get."""
 
     runs: Runs
     sureness: float
+    depth: float
 
 
 def read_pads(maps: Maps, pixels: Floats) -> list[Pad]:
+    if maps[PixelClass.PAD].max() <= 0.5:
+        return []
     (chances, cores), cell_px = _without_false_gaps(maps), float(maps.cell.mean())
-    pads = []
+    levels = maps.levels[::CELL_PX, ::CELL_PX]
+    pads, board = [], _quantile(levels[chances < 0.5] if chances.min() < 0.5 else levels, 0.6)
     for left, top, own in _pieces(chances, cores):
         window = np.s_[top : top + own.shape[0], left : left + own.shape[1]]
         near = chances[window] * own
@@ -47,8 +51,13 @@ def read_pads(maps: Maps, pixels: Floats) -> list[Pad]:
         outline = maps.in_picture((_outer_side(traced.astype(np.float64)) + 0.5) / _FINE - 0.5 + (left, top))
         outline = snapped(pixels, outline, SPACING_CELLS * cell_px, max(REACH_CELLS * cell_px, MIN_REACH_PX))
         if len(runs := _filled(outline, *pixels.shape)):
-            pads.append(Pad(runs, float(near[near > 0.5].mean())))
+            pads.append(Pad(runs, float(near[near > 0.5].mean()), board - _quantile(levels[window][near > 0.5], 0.2)))
     return pads
+
+
+def _quantile(values: Floats, share: float) -> float:
+    place = int(share * values.size)
+    return float(np.partition(values, place, axis=None)[place])
 
 
 def _without_false_gaps(maps: Maps) -> tuple[Floats, Floats]:
