@@ -27,7 +27,7 @@ class Proposal:
 
     `rejected` are joint-like pieces that it would not measure, and `truncated` those that the frame cuts too much.
     `other` is what it knows to be no joint: leads, vias and other parts. `recognised` regions were known by their
-    look, and need no sharp outline.
+    look, and need no sharp outline. `area_uncertainty` is the share of their area that it is unsure of.
     `rim_px` is the width of the regions' edges, which is the picture's blur, where they have a clear one.
     `unproven` holds unless a clear void turns up, which is the only sign of a part that fills the frame.
     `names` and `thinned` are for taught regions.
@@ -38,6 +38,7 @@ class Proposal:
     truncated: Shapes = NO_SHAPES
     other: Shapes = NO_SHAPES
     recognised: bool = False
+    area_uncertainty: float = 0.0
     cut_outs: Shapes = NO_SHAPES
     doubts: tuple[Doubt, ...] = ()
     rim_px: float | None = None

@@ -65,11 +65,14 @@ def fit_grid(picture: Picture, places: Places, radius_px: float, *, partial: boo
         own = next(index for index, block in enumerate(blocks) if nearest in block.balls)
         site, offsets[stray] = _nearest_site(blocks[own].lattice, places[stray], indices[nearest] - corners[own])
         indices[stray] = site + corners[own]
-    taken, absent, gaps = set(map(tuple, indices[strays & (offsets < 0.5)].tolist())), [], []
+    absent, gaps = [], []
     for block, corner in zip(blocks, corners, strict=True):
         box = _box(block, blocks, corners) - corner
         sites = missing_sites(picture, block.lattice, radius_px, box, partial=partial)
-        sites = sites[[tuple(site) not in taken for site in (sites + corner).tolist()]]
+        # A stray, or a ball of the next block, may stand there.
+        others = np.delete(places, block.balls)
+        apart = [np.abs(others - place).min(initial=np.inf) for place in block.lattice.places_of(sites).tolist()]
+        sites = sites[np.array(apart) > block.lattice.pitch_px / 2]
         absent.append(sites + corner)
         gaps.append(block.lattice.places_of(sites))
     missing = np.concatenate(absent)

@@ -24,7 +24,7 @@ _COMMON_SHARE = 0.4
 # A ball's scatter about its site over the spread of each term, squared. It holds perspective back until balls show it.
 _STIFFNESS = np.diag([0.1, 0.1, 1, 0.1, 0.1, 1, 2, 2])
 # A site is predicted well when the variance of its place is at most this many times a ball's own.
-_MAX_LEVERAGE, _MAX_ROUNDS = 30.0, 60
+_MAX_LEVERAGE, _MAX_ROUNDS = 20.0, 60
 # In terms of the two shortest steps, those along which a package's rows and columns may run.
 _DIRECTIONS = np.array([(1, 0), (0, 1), (1, 1), (1, -1), (2, 1), (2, -1), (1, 2), (1, -2)])
 _AXES = np.array([pair for pair in combinations(_DIRECTIONS, 2) if round(abs(np.linalg.det(pair))) in (1, 2)])

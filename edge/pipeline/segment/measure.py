@@ -40,7 +40,7 @@ def sites_of(picture: Picture, located: Located, joint: JointType, smallest_void
     cut = ((located.boxes[:, :2] == 0) | (located.boxes[:, 2:] == (width, height))).any(axis=1).tolist()
     boxes, areas = (located.boxes + 2 * picture.origin).tolist(), located.areas.tolist()
     smallest = {at: round(10 * diameter_px) / 10 for at, diameter_px in enumerate(smallest_voids_px)}
-    doubt = joint.area_uncertainty if located.searched else 0.0
+    doubt = max(joint.area_uncertainty, located.proposal.area_uncertainty) if located.searched else 0.0
     return [
         Site(
             name,

@@ -12,9 +12,11 @@ from edge.pipeline.regions.learned.hidden_balls import Balls, like_their_neighbo
 from edge.pipeline.regions.learned.maps import Maps
 
 # A lower peak, or one where a ball is less likely than this, is no ball.
-MIN_PEAK, MIN_CHANCE = 0.2, 0.3
-# A ball is sure with the first peak if its rim shows, and with the second if not.
-MIN_RIMMED_PEAK, SURE_PEAK = 0.3, 0.5
+MIN_PEAK, MIN_CHANCE = 0.1, 0.2
+# A peak this high is reported even if it is not sure.
+POSSIBLE_PEAK = 0.3
+# The more of a ball's rim shows, the lower the peak that makes it sure.
+_RIM_SHARES, _SURE_PEAKS = (0.45, 0.72, 0.82), (0.55, 0.4, MIN_PEAK)
 # Two peaks closer than this many radii are one ball. An oblique view brings neighbours within one and a quarter.
 MIN_SPACING = 0.85
 # The radius from which a ball is large, in cells.
@@ -29,6 +31,8 @@ WHOLE_ROUNDNESS = 0.85
 MAX_UNLIKENESS = 0.1
 # A ball with no clear rim is a second sighting of any ball that is this many radii from it.
 MIN_HIDDEN_SPACING = 1.2
+# Each costs a search. More than this keep the network's own circles.
+MAX_HIDDEN = 1000
 
 
 def read_balls(maps: Maps, pixels: Image) -> tuple[Balls, NDArray[np.bool_], NDArray[np.bool_]]:
@@ -37,7 +41,7 @@ def read_balls(maps: Maps, pixels: Image) -> tuple[Balls, NDArray[np.bool_], NDA
     fits = fit_rims(pixels, guesses, _SPREADS)
     radii, balls = guesses[:, RADIUS], fits[:, :ROUNDNESS]
     shifts = np.maximum(np.hypot(*(fits[:, :2] - guesses[:, :2]).T), np.abs(fits[:, RADIUS] - radii))
-    clear = (fits[:, ROUNDNESS] >= MIN_ROUNDNESS) & (shifts <= MAX_SHIFT * radii)
+    clear = (fits[:, ROUNDNESS] >= MIN_ROUNDNESS) & (shifts <= MAX_SHIFT * radii) & (heights >= POSSIBLE_PEAK)
     clear &= np.hypot(fits[:, OVAL_COS], fits[:, OVAL_SIN]) <= MAX_OVALITY * radii
     if clear.any():
         # What is left of a ball that has lost a side fits a smaller ellipse fairly well.
@@ -45,15 +49,16 @@ def read_balls(maps: Maps, pixels: Image) -> tuple[Balls, NDArray[np.bool_], NDA
         unlike = np.abs(balls[:, RADIUS:] - typical).max(axis=1) > MAX_UNLIKENESS * typical[0]
         clear &= ~unlike | (balls[:, RADIUS] >= typical[0]) | (fits[:, ROUNDNESS] >= WHOLE_ROUNDNESS)
     balls[~clear] = np.pad(guesses[~clear], ((0, 0), (0, 2)))
-    rimmed, among, kept = clear.copy(), np.ones(len(balls), bool), np.ones(len(balls), bool)
-    if clear.any() and len(hidden := np.flatnonzero(~clear)):
-        balls[hidden], rimmed[hidden], among[hidden] = like_their_neighbours(pixels, balls[hidden], fits[clear])
+    rims, among, kept = clear.astype(np.float64), np.ones(len(balls), bool), np.ones(len(balls), bool)
+    if clear.any() and 0 < len(hidden := np.flatnonzero(~clear)) <= MAX_HIDDEN:
+        balls[hidden], rims[hidden], among[hidden] = like_their_neighbours(pixels, balls[hidden], fits[clear])
         placed = clear.copy()
-        for one in hidden[np.argsort(-heights[hidden] - rimmed[hidden], kind="stable")].tolist():
+        for one in hidden[np.argsort(-heights[hidden] - rims[hidden], kind="stable")].tolist():
             near = np.hypot(*(balls[placed, :2] - balls[one, :2]).T) < MIN_HIDDEN_SPACING * balls[placed, RADIUS]
             kept[one] = placed[one] = not near.any()
     # Where few rims are clear, lying far from them says nothing.
-    sure = (among | (2 * clear.sum() < len(clear))) & (heights >= np.where(rimmed, MIN_RIMMED_PEAK, SURE_PEAK))
+    sure = (among | (2 * clear.sum() < len(clear))) & (heights >= np.interp(rims, _RIM_SHARES, _SURE_PEAKS))
+    kept &= sure | (heights >= POSSIBLE_PEAK)
     return balls[kept], clear[kept], sure[kept]
 
 

@@ -31,29 +31,28 @@ MAX_APART = 9
 
 
 class Hidden(NamedTuple):
-    """`rimmed` balls show some of their rim. Those not `among` clear ones are as likely the ends of chip parts."""
+    """`rims` are the shares of their outlines that show. Balls not `among` clear ones may be the ends of chip parts."""
 
     balls: Balls
-    rimmed: NDArray[np.bool_]
+    rims: NDArray[np.float64]
     among: NDArray[np.bool_]
 
 
 def like_their_neighbours(pixels: Image, hidden: Balls, clear: Balls) -> Hidden:
     """The `hidden` balls in the shape of the `clear` ones near them."""
-    places, balls, rimmed = clear[:, :2] @ np.array([1, 1j]), hidden.copy(), np.zeros(len(hidden), bool)
+    places, balls, rims = clear[:, :2] @ np.array([1, 1j]), hidden.copy(), np.zeros(len(hidden))
     among = np.zeros(len(hidden), bool)
     for index, (x, y, own_radius) in enumerate(hidden[:, : RADIUS + 1].tolist()):
         distances = np.abs(places - complex(x, y))
         like = np.median(clear[np.argsort(distances, kind="stable")[:_NEIGHBOURS]], axis=0)
         among[index] = distances.min() < MAX_APART * like[RADIUS]
-        centre, share = _slid(pixels, complex(x, y), like)
-        rimmed[index] = share >= MIN_RIM_SHARE
-        if rimmed[index]:
+        centre, rims[index] = _slid(pixels, complex(x, y), like)
+        if rimmed := rims[index] >= MIN_RIM_SHARE:
             balls[index, :2] = centre.real, centre.imag
         # One that the network sees as far larger or smaller is no sound ball, and is not given a sound one's size.
-        if rimmed[index] or abs(np.log(own_radius / like[RADIUS])) < MAX_LOG_SIZE:
+        if rimmed or abs(np.log(own_radius / like[RADIUS])) < MAX_LOG_SIZE:
             balls[index, RADIUS:] = like[RADIUS:ROUNDNESS]
-    return Hidden(balls, rimmed, among)
+    return Hidden(balls, rims, among)
 
 
 def _slid(pixels: Image, guess: complex, like: Balls) -> tuple[complex, float]:

@@ -12,11 +12,11 @@ from accel.statistics import area_of
 from edge.pipeline.picture import Picture
 from edge.pipeline.recipe import Regions
 from edge.pipeline.regions.ellipses import ellipse_shapes
-from edge.pipeline.regions.learned.balls import MIN_PEAK, read_balls
+from edge.pipeline.regions.learned.balls import POSSIBLE_PEAK, read_balls
 from edge.pipeline.regions.learned.classes import PixelClass
 from edge.pipeline.regions.learned.contract import BALL_CENTRE
 from edge.pipeline.regions.learned.maps import Floats, Maps, Network
-from edge.pipeline.regions.learned.pads import read_pads
+from edge.pipeline.regions.learned.pads import read_pads, unsure_share
 from edge.pipeline.regions.learned.scales import search, shows_balls
 from edge.pipeline.regions.rims import MIN_AREA_PX
 from edge.pipeline.stages import Proposal
@@ -75,11 +75,13 @@ def _pads(maps: Maps, pixels: Floats, settings: Regions) -> Proposal:
             accepted.append(pad.runs)
         elif sure or large:
             rejected.append(pad.runs)
-    return Proposal(Shapes.of(accepted), Shapes.of(rejected), other=Shapes.of(left_out))
+    return Proposal(
+        Shapes.of(accepted), Shapes.of(rejected), other=Shapes.of(left_out), area_uncertainty=unsure_share(maps)
+    )
 
 
 def _balls(maps: Maps, picture: Picture) -> Proposal:
-    if maps[BALL_CENTRE].max() <= MIN_PEAK:
+    if maps[BALL_CENTRE].max() < POSSIBLE_PEAK:
         return Proposal()
     height, width = picture.pixels.shape
     balls, clear, sure = read_balls(maps, picture.pixels)

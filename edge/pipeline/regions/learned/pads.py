@@ -21,6 +21,8 @@ SLIT_CELLS = 5
 # A gap between cores that is narrower than the first is real if the last share of it is the second brighter than both
 # its sides, out of the levels' range of 2.
 GAP_CELLS, MIN_GAP_LEVEL, MIN_BRIGHT_SHARE = 7, 0.08, 0.4
+# A cell with less than this chance of being pad, or of not being, is settled.
+LEAST_CHANCE = 0.12
 # Between the points of an outline. Closer follows corners better, and costs time.
 SPACING_CELLS = 0.7
 # How far the picture's edge may lie from the network's, in cells and at least in pixels.
@@ -53,6 +55,14 @@ def read_pads(maps: Maps, pixels: Floats) -> list[Pad]:
         if len(runs := _filled(outline, *pixels.shape)):
             pads.append(Pad(runs, float(near[near > 0.5].mean()), board - _quantile(levels[window][near > 0.5], 0.2)))
     return pads
+
+
+def unsure_share(maps: Maps) -> float:
+    """The area that may or may not be pad, over that of the pads. The cells that an edge runs through do not count."""
+    chances = maps[PixelClass.PAD]
+    unsure = (np.abs(chances - 0.5) < 0.5 - LEAST_CHANCE).view(np.uint8)
+    wide = cv2.morphologyEx(unsure, cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
+    return float(np.count_nonzero(wide) / max(np.count_nonzero(chances > 0.5), 1))
 
 
 def _quantile(values: Floats, share: float) -> float:
@@ -90,10 +100,14 @@ def _pieces(chances: Floats, cores: Floats) -> Iterator[tuple[int, int, Mask]]:
         if len(large) < 2:
             yield left, top, np.asarray(around)
             continue
-        distances = [cv2.distanceTransform((seeds != seed).view(np.uint8), cv2.DIST_L2, 3) for seed in large]
-        nearest = np.argmin(distances, axis=0)
-        for index in range(len(large)):
-            yield left, top, np.asarray(around * (nearest == index))
+        elsewhere = np.isin(seeds, large, invert=True).view(np.uint8)
+        nearest = cv2.distanceTransformWithLabels(elsewhere, cv2.DIST_L2, 3)[1] * around
+        rows, columns = np.nonzero(nearest)
+        order = np.argsort(owners := nearest[rows, columns], kind="stable")
+        for cells in np.split(order, np.flatnonzero(np.diff(owners[order])) + 1):
+            y0, x0 = max(rows[cells].min() - 1, 0), max(columns[cells].min() - 1, 0)
+            share = nearest[y0 : rows[cells].max() + 2, x0 : columns[cells].max() + 2] == owners[cells[0]]
+            yield left + x0, top + y0, share.view(np.uint8)
 
 
 def _closed(chances: Floats, cells: int) -> Floats:

@@ -10,7 +10,9 @@ from edge.pipeline.regions.learned.contract import CELL_PX
 from edge.pipeline.regions.learned.maps import Floats, Maps, Network, infer
 
 # The first look has about this side's area, and a strip at least the second's width, in the input's pixels.
-FIRST_SIDE_PX, LEAST_WIDTH_PX = 112, 80
+FIRST_SIDE_PX, LEAST_WIDTH_PX = 128, 80
+# A frame of fewer pixels than the first has less to show, and its first look has this side.
+SMALL_FRAME_PX, SMALL_SIDE_PX = 100_000, 112
 # The sizes that a closer look gives the joints, in the input's pixels, and the share of them that needs none.
 BALL_RADIUS_PX, PAD_SIDE_PX, ENOUGH = 5.4, 40, 0.78
 # A ball must be this large to be told from a neighbour that overlaps it, or from a small square pad.
@@ -23,7 +25,8 @@ MAX_INPUT_PX, MAX_ENLARGEMENT, MAX_LOOKS = 2048**2, 1.25, 5
 
 def search(network: Network, pixels: Floats, *, on_grid: bool) -> Maps:
     finest = min(MAX_ENLARGEMENT, math.sqrt(MAX_INPUT_PX / pixels.size))
-    first = max(FIRST_SIDE_PX / math.sqrt(pixels.size), min(LEAST_WIDTH_PX / min(pixels.shape), finest))
+    side = SMALL_SIDE_PX if pixels.size < SMALL_FRAME_PX else FIRST_SIDE_PX
+    first = max(side / math.sqrt(pixels.size), min(LEAST_WIDTH_PX / min(pixels.shape), finest))
     best = maps = infer(network, pixels, first)
     for _ in range(MAX_LOOKS - 1):
         zoom = _zoom(maps, on_grid=on_grid)
