@@ -19,6 +19,10 @@ BALL_RADIUS_PX, PAD_SIDE_PX, ENOUGH = 5.4, 40, 0.78
 CLOSE_RADIUS_PX = 8.5
 # Joints that cover less of the frame may be a misreading of a board whose real joints are still too small to see.
 SPARSE_SHARE, CLOSER = 0.015, 2.5
+# A ring of balls around a die can look like leads around a pad, until the package is too large to be seen whole.
+PACKAGE_OVER_BALLS, PAST_PACKAGE = 0.5, 1.7
+# A closer look replaces the one before when it finds this many times as much.
+BETTER = 1.15
 # These bound the time: the network's input has at most this many pixels, and enlarges the picture at most this much.
 MAX_INPUT_PX, MAX_ENLARGEMENT, MAX_LOOKS = 2048**2, 1.25, 5
 
@@ -33,11 +37,13 @@ def search(network: Network, pixels: Floats, *, on_grid: bool) -> Maps:
         unresolved = zoom > 1
         if not unresolved and _share(best, on_grid=on_grid) < SPARSE_SHARE:
             zoom = CLOSER
+        elif not unresolved and on_grid and _shows_package(maps):
+            zoom = PAST_PACKAGE
         scale = min(maps.scale * zoom, finest)
         if scale < 1.15 * maps.scale:
             break
         before, maps = maps, infer(network, pixels, scale)
-        if (unresolved and best is before) or _share(maps, on_grid=on_grid) > 1.5 * _share(best, on_grid=on_grid):
+        if (unresolved and best is before) or _share(maps, on_grid=on_grid) > BETTER * _share(best, on_grid=on_grid):
             best = maps
         elif _share(best, on_grid=on_grid) > SPARSE_SHARE / 10:
             break
@@ -46,6 +52,10 @@ def search(network: Network, pixels: Floats, *, on_grid: bool) -> Maps:
 
 def shows_balls(maps: Maps) -> bool:
     return maps.share(PixelClass.BALL) > maps.share(PixelClass.PAD)
+
+
+def _shows_package(maps: Maps) -> bool:
+    return maps.share(PixelClass.PAD) + maps.share(PixelClass.LEAD) > PACKAGE_OVER_BALLS * maps.share(PixelClass.BALL)
 
 
 def _share(maps: Maps, *, on_grid: bool) -> float:
