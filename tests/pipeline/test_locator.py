@@ -75,6 +75,11 @@ def test_pads_side_by_side_are_regions_of_their_own():
     assert iou(proposal.accepted, image < AIR) > 0.98
 
 
+def test_package_around_a_pad_does_not_dilute_its_voids():
+    result = inspect(shot(in_its_package(voided()), 0.8, 2), "pad", rules_only=False)
+    assert [region.area_px for region in result.regions] == [pytest.approx(160**2, rel=0.02)]
+
+
 def test_leads_are_known_for_something_else():
     leads = leaded(part()) != part()
     other = proposed(shot(leaded(voided()), 0.8, 2)).other.mask(leads.shape) > 0
