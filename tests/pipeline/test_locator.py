@@ -131,6 +131,13 @@ def test_balls_behind_a_chip_part_are_found():
     assert iou(proposal.accepted, grid() == MATERIAL) > 0.93
 
 
+def test_swarm_of_vias_does_not_outvote_the_balls():
+    sample = simulate_board(rng := np.random.default_rng([991, 16]), "oblique", 384, rng.uniform(14, 40))
+    x, y = np.rint(sample.balls[:, :2]).astype(int).T
+    accepted = proposed(sample.image, "ball-grid").accepted
+    assert accepted.mask((384, 384))[y, x].all() and len(accepted) < 1.2 * len(x)
+
+
 def test_what_is_not_measured_is_not_dropped():
     assert len(proposed(shot(grid()[:, :218], 0.8, 2), "ball-grid").truncated) == 4
     assert len(proposed(shot(voided(), 0.8, 2), "ball-grid").rejected) == 1

@@ -94,7 +94,7 @@ def _balls(maps: Maps, picture: Picture) -> Proposal:
     cut = insets < np.where(clear, MIN_INSET, MIN_HIDDEN_INSET)
     ranked = np.sort(radii[sure & ~cut] if (sure & ~cut).any() else radii)
     # The median of the solder, so that many small vias do not outvote a few balls.
-    sizes = radii / ranked[np.searchsorted((ranked**2).cumsum(), (ranked**2).sum() / 2)]
+    sizes = radii / ranked[np.searchsorted((ranked**3).cumsum(), (ranked**3).sum() / 2)]
     sure &= (sizes >= MIN_RADIUS) & (sizes <= MAX_RADIUS)
     kinds = [shapes.take(np.flatnonzero(kind).tolist()) for kind in (sure & ~cut, ~sure & ~cut, cut)]
     return Proposal(accepted=kinds[0], rejected=kinds[1], truncated=kinds[2])

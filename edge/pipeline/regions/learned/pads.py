@@ -62,7 +62,7 @@ def unsure_share(maps: Maps) -> float:
     chances = maps[PixelClass.PAD]
     unsure = (np.abs(chances - 0.5) < 0.5 - LEAST_CHANCE).view(np.uint8)
     wide = cv2.morphologyEx(unsure, cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
-    return float(np.count_nonzero(wide) / max(np.count_nonzero(chances > 0.5), 1))
+    return int(np.count_nonzero(wide)) / max(int(np.count_nonzero(chances > 0.5)), 1)
 
 
 def _quantile(values: Floats, share: float) -> float:
