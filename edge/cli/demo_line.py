@@ -9,13 +9,13 @@ from datetime import UTC, datetime
 import numpy as np
 
 from accel.shapes import Image
-from edge.lab.simulator import KINDS, Kind, Sample, simulate
+from edge.lab.simulator import Kind, Sample, simulate
 from edge.pipeline.result import Result
 from edge.rpc.client import Client
 from edge.station.frame import Frame
 
 # Each kind is also the name of its built-in recipe.
-CAMERAS = KINDS
+CAMERAS: tuple[Kind, ...] = ("part", "ball-grid", "pad")
 # Few enough frames to read on one screen, at a pace that a two-core machine follows.
 FRAMES_PER_CAMERA = 6
 FRAMES_PER_S = 5

@@ -84,7 +84,9 @@ def _steps(
     trace.done("detect")
     if scoring.scorer:
         found, failure = _scored(picture, material, located, found, recipe, engine, scoring.scorer)
-        scoring = Scoring(degraded=(failure,)) if failure else scoring
+        if failure:
+            # From the start, so that a result that names no model is the one that the rules give on a replay.
+            return _steps(frame, given, recipe, engine, open_core, Scoring(degraded=(failure,)), id, source, page)
         trace.done("score")
     found, doubts, smallest_voids_px = account(picture, material, located, found, recipe)
     doubts = [doubt.moved(*picture.origin) for doubt in doubts]

@@ -57,7 +57,7 @@ def test_rules_only_with_an_llm_is_refused(llm, tmp_path):
 def test_compare_repeats_the_llm_with_and_without_guidance(llm, tmp_path):
     llm.labels = [labels("defect"), labels("uncertain"), labels("defect")]
     report = json.loads(run("evaluate", write_set(tmp_path, LIKELY), llm, "--compare", "--repeats", 2, "--json").stdout)
-    *_, rules, guided, unguided = report["compare"]
+    *_, rules, _, guided, unguided = report["compare"]
     assert (rules["variant"], rules["verdicts"]["review"]["count"], rules["llm"]) == ("rules only", 1, None)
     assert [(row["variant"], row["llm"]["unsteady"]) for row in (guided, unguided)] == [
         ("LLM", 1),

@@ -103,7 +103,7 @@ def test_unknown_recipe_is_an_error_that_lists_the_known_ones(address, image, re
     sent = run("send", image, "--server", address, "--recipe", recipes / "lenient.toml", "--json")
     [result] = results_of(sent)
     assert (sent.returncode, result["verdict"]) == (2, "ERROR")
-    assert "any-void, lenient" in result["reasons"][0]["message"]
+    assert "casting, lenient" in result["reasons"][0]["message"]
 
 
 def test_send_to_a_dead_service_says_so_in_one_line(image):

@@ -140,7 +140,7 @@ def test_rule_overrides_the_llm(llm):
 
 @pytest.mark.parametrize(("keys", "labelled_by"), [("", "band"), (ALL, "llm")])
 def test_band_classifier_leaves_no_doubt_and_its_floor_holds(llm, keys, labelled_by):
-    text = f'format = 1\nrules = {{classifier = "band", contrast_floor = 60}}\nlimits.void_count = 0\n[llm]\n{keys}'
+    text = f'format = 1\nrules = {{classifier = "band", contrast_floor = 95}}\nlimits.void_count = 0\n[llm]\n{keys}'
     result = Inspector(parse_recipe(text, "band"), llm_url=llm.url).inspect(frame((LIKELY, SMALL), (UNLIKELY, SMALL)))
     assert {(f.labelled_by, f.dropped_by) for f in result.findings} == {
         (labelled_by, None),

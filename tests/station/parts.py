@@ -3,11 +3,11 @@
 import numpy as np
 
 
-def part(void_side_px=0, seed=0):
+def part(void_side_px=0, seed=0, void_width_px=None):
     random = np.random.default_rng(seed)
     pixels = np.full((128, 128), 200.0)
     pixels[14:114, 14:114] = 70
-    pixels[50 : 50 + void_side_px, 50 : 50 + void_side_px] = 120
+    pixels[50 : 50 + void_side_px, 50 : 50 + (void_width_px or void_side_px)] = 120
     return np.rint(pixels + random.normal(0, 2, pixels.shape)).astype(np.uint8)
 
 
@@ -19,5 +19,5 @@ def exposure(image, number):
 
 
 GOOD, BAD = part(), part(20)
-# Its void is 1.44 % of the part, and the limit of 1.5 % is within the interval.
-DOUBTFUL = part(12)
+# Its void is 1.5 % of the part, which is the limit, so any interval spans that.
+DOUBTFUL = part(10, void_width_px=15)
