@@ -2,8 +2,11 @@
 
 python -m benchmarks.intervals [SCENES] [RECIPE ...]
 
-It prints the two numbers for `edge/pipeline/joint_types.py`: the error of a found region's area, and the least factor
-on the voids' outline uncertainties with which the interval holds the true ratio often enough.
+It prints the two numbers for `edge/pipeline/joint_types.py`: the median error of a found region's area, and the least
+factor on the voids' outline uncertainties with which the interval holds the true ratio often enough.
+
+Varied scenes hold voids down to the noise and below. No outline's margin can stand for a void that was not seen at all,
+so the ratio to hold is that of the true voids which some finding touches. The share with all is in brackets.
 """
 
 import sys
@@ -41,8 +44,11 @@ def scene(recipe, index):
     return board.image, board.regions, board.voids > 0
 
 
-def truths(measurement, regions, voids):
-    """For each soundly measured region: its place, its true ratio in percent, and its area's relative error."""
+def truths(result, regions, voids):
+    """For each sound region: its place, its ratio of seen and of all voids in percent, and its area's error."""
+    measurement, labels = measurement_of(result), cv2.connectedComponents(voids.view(np.uint8))[1]
+    kept = [at for at, finding in enumerate(result.findings) if not finding.dropped_by]
+    seen = voids & np.isin(labels, labels[measurement.outlines.findings.take(kept).mask(voids.shape) > 0])
     unsound = [doubt.regions for doubt in measurement.doubts if doubt.unsound]
     for place, site in enumerate(measurement.sites):
         found = measurement.outlines.regions.take([place]).mask(regions.shape) > 0
@@ -50,18 +56,18 @@ def truths(measurement, regions, voids):
         true = regions == shared.argmax() + 1
         doubted = any(not names or site.name in names for names in unsound)
         if shared.max() > SAME_REGION_IOU * (true | found).sum() and not doubted:
-            yield place, 100 * voids[true].mean(), abs(true.sum() / site.area_px - 1)
+            yield place, 100 * seen[true].mean(), 100 * voids[true].mean(), abs(true.sum() / site.area_px - 1)
 
 
 def intervals(cases, recipe, area_uncertainty, factor):
-    """Rows of low end, truth and high end, had the joint type these numbers."""
+    """Rows of low end, the two true ratios and high end, had the joint type these numbers."""
     rows, gain = [], factor / recipe.regions.joint.outline_factor
     for result, known in cases:
         taken = measurement_of(result)
         sites = [replace(site, area_uncertainty_px=area_uncertainty * site.area_px) for site in taken.sites]
         voids = [one._replace(outline_uncertainty_px=gain * one.outline_uncertainty_px) for one in taken.candidates]
         regions = judge(result, replace(taken, sites=sites, candidates=voids), recipe).regions
-        rows += [(regions[at].void_ratio_low_pct, true, regions[at].void_ratio_high_pct) for at, true, _ in known]
+        rows += [(regions[at].void_ratio_low_pct, *true, regions[at].void_ratio_high_pct) for at, *true, _ in known]
     return np.array(rows).T
 
 
@@ -69,15 +75,15 @@ def calibrate(name, scenes):
     inspector, cases = Inspector(name, device="cpu"), []
     for image, regions, voids in (scene(name, index) for index in range(scenes)):
         result = inspector.inspect(image)
-        cases.append((result, list(truths(measurement_of(result), regions, voids))))
-    area_errors = [error for _, known in cases for _, _, error in known]
-    area_uncertainty = float(np.quantile(area_errors, WANTED_SHARE))
+        cases.append((result, list(truths(result, regions, voids))))
+    area_errors = [error for _, known in cases for *_, error in known]
+    area_uncertainty = float(np.median(area_errors))
     print(f"{name}: {len(area_errors)} regions; area_uncertainty {area_uncertainty:.3f}")
     for factor in FACTORS:
-        low, true, high = intervals(cases, inspector.recipe, area_uncertainty, factor)
-        held, width = np.mean((low <= true + 1e-4) & (true <= high + 1e-4)), np.median(high - low)
+        low, *ratios, high = intervals(cases, inspector.recipe, area_uncertainty, factor)
+        held, of_all = (np.mean((low <= true + 1e-4) & (true <= high + 1e-4)) for true in ratios)
         print(
-            f"  outline_factor {factor}: holds {held:.1%}, too low in {np.mean(true > high):.1%}, {width:.2f} pp wide"
+            f"  outline_factor {factor}: holds {held:.1%} ({of_all:.1%}), median width {np.median(high - low):.2f} pp"
         )
         if held >= WANTED_SHARE:
             break
