@@ -2,8 +2,8 @@
 
 python -m benchmarks.intervals [SCENES] [RECIPE ...]
 
-It prints the two numbers for `edge/pipeline/joint_types.py`: the median error of a found region's area, and the least
-factor on the voids' outline uncertainties with which the interval holds the true ratio often enough.
+It prints the two numbers for `edge/pipeline/joint_types.py`: the error of a found region's area, and, with the
+`area_uncertainty` that is set there, the least `outline_factor` with which the interval holds the truth often enough.
 
 Varied scenes hold voids down to the noise and below. No outline's margin can stand for a void that was not seen at all,
 so the ratio to hold is that of the true voids which some finding touches. The share with all is in brackets.
@@ -18,11 +18,12 @@ import numpy as np
 from edge import Inspector
 from edge.lab.simulator import simulate
 from edge.lab.simulator.boards.families import GRID_FAMILIES, HELD_OUT_FAMILY, PAD_FAMILIES, pick, simulate_board
+from edge.pipeline.joint_types import widened_px
 from edge.pipeline.judge.judge import judge
 from edge.pipeline.result import measurement_of
 
 WANTED_SHARE = 0.9
-FACTORS = (0.5, 0.6, 0.7, 0.85, 1.0, 1.2, 1.4, 1.7, 2.0, 2.5, 3.0)
+FACTORS = (0.5, 0.7, 1.0, 1.3, 1.6, 2.0, 2.5, 3.0, 4.0, 5.0)
 # Training draws its scenes from seed 0, and its frames' seeds from the whole 62-bit range.
 SEED = 1_000_000
 # A region that overlaps no true one by this much is another thing, and has no true ratio.
@@ -59,14 +60,16 @@ def truths(result, regions, voids):
             yield place, 100 * seen[true].mean(), 100 * voids[true].mean(), abs(true.sum() / site.area_px - 1)
 
 
-def intervals(cases, recipe, area_uncertainty, factor):
-    """Rows of low end, the two true ratios and high end, had the joint type these numbers."""
+def intervals(cases, recipe, factor):
+    """Rows of low end, the two true ratios and high end, had the joint type that factor."""
     rows, gain = [], factor / recipe.regions.joint.outline_factor
     for result, known in cases:
         taken = measurement_of(result)
-        sites = [replace(site, area_uncertainty_px=area_uncertainty * site.area_px) for site in taken.sites]
-        voids = [one._replace(outline_uncertainty_px=gain * one.outline_uncertainty_px) for one in taken.candidates]
-        regions = judge(result, replace(taken, sites=sites, candidates=voids), recipe).regions
+        voids = [
+            one._replace(outline_uncertainty_px=widened_px(one.outline_uncertainty_px, gain))
+            for one in taken.candidates
+        ]
+        regions = judge(result, replace(taken, candidates=voids), recipe).regions
         rows += [(regions[at].void_ratio_low_pct, *true, regions[at].void_ratio_high_pct) for at, *true, _ in known]
     return np.array(rows).T
 
@@ -77,10 +80,10 @@ def calibrate(name, scenes):
         result = inspector.inspect(image)
         cases.append((result, list(truths(result, regions, voids))))
     area_errors = [error for _, known in cases for *_, error in known]
-    area_uncertainty = float(np.median(area_errors))
-    print(f"{name}: {len(area_errors)} regions; area_uncertainty {area_uncertainty:.3f}")
+    quartiles = ", ".join(f"{error:.3f}" for error in np.quantile(area_errors, (0.25, 0.5, 0.75)))
+    print(f"{name}: {len(area_errors)} regions; quartiles of the error in area: {quartiles}")
     for factor in FACTORS:
-        low, *ratios, high = intervals(cases, inspector.recipe, area_uncertainty, factor)
+        low, *ratios, high = intervals(cases, inspector.recipe, factor)
         held, of_all = (np.mean((low <= true + 1e-4) & (true <= high + 1e-4)) for true in ratios)
         print(
             f"  outline_factor {factor}: holds {held:.1%} ({of_all:.1%}), median width {np.median(high - low):.2f} pp"

@@ -17,7 +17,7 @@ from edge.pipeline.errors import SetupError
 if TYPE_CHECKING:
     from edge.lab.training.held_out import Standing
 
-_TUNING_STEPS, _SIMULATOR_STEPS = 2_000, 31_000
+_TUNING_STEPS, _SIMULATOR_STEPS = 2_000, 37_000
 _LOCATOR_STEPS = 22_000
 _EXTRA_MODULES = ("torch", "onnx", "supervision", "pycocotools")
 

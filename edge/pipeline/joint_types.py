@@ -7,6 +7,14 @@ from typing import Literal, NamedTuple, TypeAlias
 Find: TypeAlias = Literal["silhouettes", "balls", "pads", "castings"]
 
 
+# Up to this, an outline's uncertainty is that of a crisp, deep edge, and is what it seems. The rest is a guess.
+CRISP_PX = 0.15
+
+
+def widened_px(uncertainty_px: float, factor: float) -> float:
+    return uncertainty_px + (factor - 1) * max(uncertainty_px - CRISP_PX, 0)
+
+
 class Weights(NamedTuple):
     """What a classical candidate's evidence is worth."""
 
@@ -70,7 +78,7 @@ class JointType:
 
     # `python -m benchmarks.intervals` calibrates these two.
     outline_factor: float = 1.0
-    """Multiplies the uncertainty of every void's outline, once a model has seen it."""
+    """Widens the uncertainty of every outline, by `widened_px`."""
     area_uncertainty: float = 0.0
     """The share by which the area of a region that was searched for may be wrong."""
 
@@ -84,8 +92,10 @@ PART = JointType(
     edge_depth=0.48,
     crack_thinness=12,
     faintest_in_texture=0.06,
-    weights=Weights(thin_penalty=0.7, flank_doubt=0.03, softness_doubt=1.5, dome_doubt_px=0.8),
+    weights=Weights(thin_penalty=0.7, flank_doubt=0.03, softness_doubt=0.7, dome_doubt_px=0.35),
     whole_side_px=280,
+    outline_factor=2.5,
+    area_uncertainty=0.003,
     agreement_px=0.7,
     model_uncertainty_px=0.2,
 )
@@ -98,6 +108,7 @@ CASTING = replace(
     weights=PART.weights._replace(prior_log_odds=-11.6, thin_penalty=3.7),
     halved_above_px=400,
     whole_side_px=560,
+    area_uncertainty=0.08,
 )
 PAD = JointType(
     find="pads",
@@ -109,7 +120,7 @@ PAD = JointType(
     lettered=True,
     side_px=180,
     max_enlargement=1.5,
-    agreement_px=0.25,
+    agreement_px=1.2,
     model_uncertainty_px=0.45,
 )
 BALL = JointType(
@@ -123,7 +134,7 @@ BALL = JointType(
     side_px=35,
     context_px=2,
     max_enlargement=2.5,
-    agreement_px=0.8,
+    agreement_px=2.0,
     model_uncertainty_px=0.3,
 )
 

@@ -56,7 +56,6 @@ def test_reason_names_the_damage(recipe, harm, code):
     ],
     ids=["channel", "pale channel", "open", "vented"],
 )
-@pytest.mark.xfail(reason="the solder and part networks are still those of the last release")
 def test_void_that_reaches_the_rim_is_measured(voids, level, ratio_pct, rules_only):
     result = inspect(shot(part(*voids, level=level), 1, 2), "pad", rules_only)
     assert [region.area_px for region in result.regions] == [pytest.approx(160**2, rel=0.03)]

@@ -28,7 +28,6 @@ def test_simulated_frames_are_measured_and_none_passes_over_its_limit(kind, fram
     assert np.median(errors) < median_pp
 
 
-@pytest.mark.xfail(reason="the solder and part networks are still those of the last release")
 @pytest.mark.parametrize("noise", [0, 2])
 @pytest.mark.parametrize("recipe", ["part", "pad"])
 def test_with_the_model_a_ten_by_ten_void_is_still_100_px(recipe, noise):
@@ -57,3 +56,18 @@ def test_with_the_model_a_trace_across_half_of_a_ball_leaves_nine_percent(void_x
     image[disc(image.shape, 50, 50, 20)], image[disc(image.shape, void_x, 50, 6)] = 90, 150
     image[:, 50:] *= 0.65
     assert inspect(shot(image, blur, noise), "ball-grid", rules_only=False).void_ratio_pct == pytest.approx(9, abs=1)
+
+
+def test_with_the_model_the_bores_of_plated_vias_are_no_voids():
+    image, void = part(), disc((224, 224), 85, 90, 13)
+    for x in (60, 112, 164):
+        for y in (60, 112, 164):
+            image[disc(image.shape, x, y, 7)], image[disc(image.shape, x, y, 5)] = 45, 150
+    result = inspect(shot(np.where(void, 105, image), 0.8, 2), "pad", rules_only=False)
+    assert result.void_ratio_pct == pytest.approx(100 * void.sum() / 160**2, rel=0.1)
+
+
+def test_textured_part_that_could_hide_a_shallow_void_does_not_pass():
+    texture = cv2.resize(np.random.default_rng(0).normal(0, 5, (28, 28)), (224, 224), interpolation=cv2.INTER_CUBIC)
+    result = inspect(shot(part() + texture * (part() < 100), 1, 4), rules_only=False)
+    assert result.verdict == "REVIEW" and "low_sensitivity" in [reason.code for reason in result.reasons]

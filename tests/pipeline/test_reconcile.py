@@ -86,3 +86,10 @@ def test_crack_that_touches_a_void_is_told_from_it():
 
 def test_round_blob_is_not_made_a_crack_by_the_networks_word_alone():
     assert [(area, kind) for area, _, _, kind in reconciled(NOTHING, NOTHING, cracks=VOID)] == [(VOID.sum(), None)]
+
+
+@pytest.mark.parametrize(("recipe", "counted"), [("ball-grid", False), ("casting", True)])
+def test_vague_patch_that_only_the_network_sees_is_no_void_in_solder(recipe, counted):
+    vague = np.maximum(0.7 * VOID, 0.4 * disc(SHAPE, 60, 60, 16))
+    ((_, score, _, _),) = reconciled(vague, NOTHING, recipe=load_recipe(recipe))
+    assert score > 0.2 and (score > 0.5) == counted

@@ -11,15 +11,19 @@ from numpy.random import Generator
 
 from accel.shapes import Image, Mask
 from edge.lab.simulator import simulate
-from edge.lab.simulator.boards.families import GRID_FAMILIES, PAD_FAMILIES, pick, simulate_board
+from edge.lab.simulator.boards.families import GRID_FAMILIES, PAD_FAMILIES, expose_board, pick, simulate_board
+from edge.lab.simulator.boards.look_alikes import balls_over_copper, pad_with_open_vias
 from edge.lab.simulator.geometry import log_uniform
 from edge.lab.simulator.intensifier import radiograph
+from edge.lab.simulator.patterns import pattern
 from edge.lab.training.examples import CROP_PX, Example, Sheet, random_crop, sheets_of
 from edge.pipeline.joint_types import BALL, CASTING, PAD, PART, JointType
 
 Subject: TypeAlias = Literal["solder", "casting", "part"]
 """What one of a model's networks is for."""
 SUBJECTS: tuple[Subject, ...] = get_args(Subject)
+Lesson: TypeAlias = Subject | Literal["look-alikes"]
+"""A subject's own mix of frames, or the solder network's second one."""
 
 # A simulated frame costs as much as learning from three crops. More reuse is faster and less varied.
 _CROPS_PER_FRAME = 8
@@ -34,8 +38,8 @@ def subject_of(joint: JointType) -> Subject:
     return "solder" if joint.solder else "part" if joint.even else "casting"
 
 
-def simulated_crops(rng: Generator, subject: Subject) -> Iterator[Sheet]:
-    shares, makers = zip(*_MIXES[subject], strict=True)
+def simulated_crops(rng: Generator, lesson: Lesson) -> Iterator[Sheet]:
+    shares, makers = zip(*_MIXES[lesson], strict=True)
     pool: deque[list[Sheet]] = deque(maxlen=_POOL_FRAMES)
     while True:
         if sheets := sheets_of(rng, makers[rng.choice(len(makers), p=shares)](rng), _REGIONS_PER_FRAME):
@@ -82,6 +86,22 @@ def _balls(rng: Generator, joint: JointType = BALL) -> Example:
     return Example(board.image, parts, board.voids, board.cracks, joint)
 
 
+def _open_vias(rng: Generator) -> Example:
+    board = expose_board(rng, pad_with_open_vias(rng, int(rng.integers(170, 290))))
+    return Example(board.image, _roughly(rng, board.parts), board.voids, board.cracks, PAD)
+
+
+def _over_copper(rng: Generator) -> Example:
+    diameter_px = log_uniform(rng, 20, 50)
+    board = expose_board(rng, balls_over_copper(rng, int(70 + 2.6 * diameter_px), diameter_px))
+    return Example(board.image, _roughly(rng, board.parts, 1), board.voids, board.cracks, BALL)
+
+
+def _pattern(rng: Generator, joint: JointType) -> Example:
+    sample = pattern(rng, int(rng.integers(150, 240)))
+    return Example(sample.image, sample.parts, sample.voids, sample.cracks, joint)
+
+
 def _part(rng: Generator) -> Example:
     sample = simulate("part", int(rng.integers(1 << 62)), int(rng.integers(144, 220)), varied=True)
     parts = _closed(sample.parts) if rng.random() < 0.06 else sample.parts
@@ -117,8 +137,17 @@ def _roughly(rng: Generator, parts: Mask, most_px: int = 2) -> Mask:
 
 
 # The share of each kind of frame. Some come under the wrong recipe, as they do in use.
-_MIXES: dict[Subject, tuple[tuple[float, Callable[[Generator], Example]], ...]] = {
+_MIXES: dict[Lesson, tuple[tuple[float, Callable[[Generator], Example]], ...]] = {
     "solder": ((0.6, _pads), (0.11, _domes), (0.23, _balls), (0.06, lambda rng: _balls(rng, PAD))),
+    "look-alikes": (
+        (0.36, _pads),
+        (0.05, lambda rng: _pattern(rng, PAD)),
+        (0.13, _open_vias),
+        (0.08, _domes),
+        (0.18, _balls),
+        (0.15, _over_copper),
+        (0.05, lambda rng: _balls(rng, PAD)),
+    ),
     "casting": ((1.0, _casting),),
     "part": ((0.92, _part), (0.08, lambda rng: _pads(rng, PART))),
 }

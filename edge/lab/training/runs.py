@@ -7,7 +7,7 @@ from importlib.metadata import version
 import numpy as np
 
 from accel.scorer import read_model
-from edge.lab.training.curriculum import Subject, own_crops, simulated_crops, subject_of
+from edge.lab.training.curriculum import Lesson, Subject, own_crops, simulated_crops, subject_of
 from edge.lab.training.examples import CROP_PX, Example
 from edge.lab.training.fit import BATCH_CROPS, fit
 from edge.lab.training.model_file import load_networks, model_bytes
@@ -16,32 +16,34 @@ from edge.lab.training.optimiser import repeatable
 from edge.pipeline.models import SHIPPED_MODEL
 
 # Higher rates learn faster. Fine-tuning has no batch normalisation to steady it, and more to lose.
-_FRESH_RATE, _TUNING_RATE = 0.004, 0.001
+_FRESH_RATE, _SECOND_RATE, _TUNING_RATE = 0.004, 0.002, 0.001
 # Simulated castings are crowded with flaws, so that there is much to learn from, and real ones are not.
 # Lower passes more sound castings, and misses fainter pores.
-_PRIOR_LOG_ODDS: dict[Subject, float] = {"casting": -1.0}
-_STEP_SHARES: dict[Subject, int] = {"solder": 12, "casting": 11, "part": 8}
+_CASTING_LOG_ODDS = -1.0
+_STEP_SHARES: dict[Lesson, int] = {"solder": 12, "look-alikes": 6, "casting": 11, "part": 8}
 
 Report = Callable[[float], None]
 """Called with the loss after every step."""
 
 
 def train_on_simulator(name: str, steps: int, seed: int, report: Report) -> bytes:
-    """The model file's content. The networks share the steps."""
+    """The model file's content. The lessons share the steps."""
     ends = np.rint(steps * np.cumsum([0, *_STEP_SHARES.values()]) / sum(_STEP_SHARES.values())).astype(int)
-    shares = zip(_STEP_SHARES, np.diff(ends).tolist(), strict=True)
-    networks = {subject: train_network(subject, own_steps, seed, report) for subject, own_steps in shares}
+    networks: dict[Subject, Network] = {}
+    for lesson, own_steps in zip(_STEP_SHARES, np.diff(ends).tolist(), strict=True):
+        subject = "solder" if lesson == "look-alikes" else lesson
+        networks[subject] = _taught(networks.get(subject), lesson, own_steps, seed, report)
+    assert networks["casting"].head.bias is not None
+    networks["casting"].head.bias.data += _CASTING_LOG_ODDS
     return model_bytes(networks, name, _provenance("simulator", seed, steps, _FRESH_RATE), skips_smooth=True)
 
 
-def train_network(subject: Subject, steps: int, seed: int, report: Report) -> Network:
-    """One network from nothing. It does not depend on the others."""
+def _taught(network: Network | None, lesson: Lesson, steps: int, seed: int, report: Report) -> Network:
+    """Without a `network`, a new one learns the lesson. It does not depend on the other networks."""
     with repeatable(seed):
-        network = Network()
-        for loss in fit(network, simulated_crops(np.random.default_rng(seed), subject), steps, _FRESH_RATE):
+        network, rate = (network, _SECOND_RATE) if network else (Network(), _FRESH_RATE)
+        for loss in fit(network, simulated_crops(np.random.default_rng(seed), lesson), steps, rate):
             report(loss)
-    assert network.head.bias is not None
-    network.head.bias.data += _PRIOR_LOG_ODDS.get(subject, 0.0)
     return network
 
 

@@ -12,7 +12,7 @@ from accel.rle.contrast import ring_contrasts
 from accel.rle.groups import Groups
 from accel.shapes import Shapes
 from accel.statistics import Statistics
-from edge.pipeline.joint_types import JointType
+from edge.pipeline.joint_types import JointType, widened_px
 from edge.pipeline.measurement import NO_SHAPES, Candidate, Site
 from edge.pipeline.picture import Picture
 from edge.pipeline.recipe import Recipe
@@ -71,7 +71,8 @@ def measure(
     given = [kind for _, some in found for kind in some.kinds or repeat(None, len(some.scores))]
     kinds = _kinds(located, owners, shapes, stats, distances, given, recipe.regions.joint)
     contrasts = _contrasts(picture, located, groups, stats.boxes).tolist()
-    uncertainties_px = [px for _, some in found for px in some.uncertainties_px.tolist()]
+    factor = recipe.regions.joint.outline_factor
+    uncertainties_px = [widened_px(px, factor) for _, some in found for px in some.uncertainties_px.tolist()]
     scores = [score for _, some in found for score in some.scores.tolist()]
     sign = 1 if recipe.regions.material == "dark" else -1
     # By the range that the picture uses, so that bit depth, gain and offset change nothing.

@@ -26,6 +26,11 @@ DISPUTED = 0.3
 PLAIN = 0.995
 # An outline this certain has no blur or noise to speak of, so the network's cannot be better.
 EXACT_PX = 0.17
+# The network's outline strays this far from a right one. Half of any more is held against the classical outline.
+USUALLY_APART_PX = 0.5
+# A void in solder has an edge. One that the classical path finds no trace of is disputed too, if the network is less
+# sure of it than this and fades out over more than this width.
+CONFIDENT, VAGUE_FRINGE_PX = 0.8, 1.2
 # A spot that is shrunk to less than this area is lost on the network, which then has no say on it.
 RESOLVED_PX = 6
 # Squared outline over area, against a disc's. A shorter shape is no crack.
@@ -85,7 +90,7 @@ def reconcile(found: Candidates, maps: RegionMaps, recipe: Recipe) -> Candidates
     return Candidates(
         Shapes.joined([shapes, Shapes.of([blob.runs for blob in crack_blobs])]).moved(x0, y0),
         np.array([blob.score for blob in kept]),
-        np.array([joint.outline_factor * blob.uncertainty_px for blob in kept]),
+        np.array([blob.uncertainty_px for blob in kept]),
         found.overflowed,
         tuple(blob.kind for blob in kept),
     )
@@ -135,6 +140,8 @@ def _voids(
         if area < MIN_PIECE_PX:
             continue
         blob = _Blob(seen.shapes[index], chance, math.hypot(joint.model_uncertainty_px, fringes_px[index]), 1, "void")
+        if joint.solder and not shared and chance < CONFIDENT and fringes_px[index] > VAGUE_FRINGE_PX:
+            blob = blob._replace(score=min(chance, DISPUTED))
         if shared:
             outline = outlines[partner]
             if partner in in_cracks and area / perimeter < 1.2 * outline.area / outline.perimeter:
@@ -157,7 +164,7 @@ def _gauged(
     if (same and outline.fixed) or (outline.plain and not outline.long and covered < outline.area):
         return _Blob(outline.runs, blob.score, outline.uncertainty_px, 0)
     if same and apart_px < (agreement_px if sure else agreement_px / 2):
-        return _Blob(outline.runs, blob.score, outline.uncertainty_px, 0)
+        return _Blob(outline.runs, blob.score, max(outline.uncertainty_px, (apart_px - USUALLY_APART_PX) / 2), 0)
     # The high end of the interval takes in what the classical path is sure of and the network left out.
     missed_px = (outline.area - covered) * shared / covered / (2 * math.sqrt(math.pi * area)) if sure else 0
     return blob._replace(uncertainty_px=max(blob.uncertainty_px, missed_px))

@@ -28,7 +28,7 @@ def test_unlabelled_cracks_are_not_taught_as_absent():
         assert sheet[WEIGHTS][1].any() == taught
 
 
-@pytest.mark.parametrize("subject", SUBJECTS)
+@pytest.mark.parametrize("subject", [*SUBJECTS, "look-alikes"])
 def test_simulated_crops_are_finite_and_fixed_by_the_seed(subject):
     first, again = (np.stack(list(islice(simulated_crops(np.random.default_rng(1), subject), 30))) for _ in range(2))
     assert first.shape == (30, WEIGHTS.stop, CROP_PX, CROP_PX)

@@ -32,7 +32,7 @@ def test_model_file_computes_what_the_subjects_network_did_and_reads_back(tmp_pa
 
 
 def test_seed_fixes_the_weights_trained_on_the_simulator():
-    first, again, other = (train_on_simulator("m", 3, seed, lambda loss: None) for seed in (1, 1, 2))
+    first, again, other = (train_on_simulator("m", 6, seed, lambda loss: None) for seed in (1, 1, 2))
     assert first == again
     assert first[:100_000] != other[:100_000]
 

@@ -11,6 +11,7 @@ from accel.shapes import Image, Mask
 from edge.lab.simulator import imaging
 from edge.lab.simulator.boards import packages
 from edge.lab.simulator.boards.ball_maps import Pattern
+from edge.lab.simulator.boards.board import Board
 from edge.lab.simulator.boards.grids import grid_scene
 from edge.lab.simulator.boards.pads import pad_scene
 
@@ -68,6 +69,10 @@ def simulate_board(rng: Generator, family: str, size: int, joint_px: float | Non
         board = pad_scene(rng, size, _PACKAGES[family], joint_px)
     else:
         board = grid_scene(rng, size, _PATTERNS[family], joint_px)
+    return expose_board(rng, board)
+
+
+def expose_board(rng: Generator, board: Board) -> BoardSample:
     scene = board.scene
     image = imaging.draw(rng, scene) if board.plain else imaging.expose(rng, scene, _VIEWED_SHARE)
     masks = (scene.parts, scene.voids & scene.parts, scene.cracks & scene.parts & ~scene.voids, board.bare)
