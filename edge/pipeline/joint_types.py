@@ -92,7 +92,7 @@ PART = JointType(
     edge_depth=0.48,
     crack_thinness=12,
     faintest_in_texture=0.06,
-    weights=Weights(thin_penalty=0.7, flank_doubt=0.03, softness_doubt=0.7, dome_doubt_px=0.35),
+    weights=Weights(thin_penalty=0.7, flank_doubt=0.01, softness_doubt=0.7, dome_doubt_px=0.35),
     whole_side_px=280,
     outline_factor=2.5,
     area_uncertainty=0.003,
@@ -108,6 +108,7 @@ CASTING = replace(
     weights=PART.weights._replace(prior_log_odds=-11.6, thin_penalty=3.7),
     halved_above_px=400,
     whole_side_px=560,
+    outline_factor=5.0,
     area_uncertainty=0.08,
 )
 PAD = JointType(
@@ -122,6 +123,8 @@ PAD = JointType(
     max_enlargement=1.5,
     agreement_px=1.2,
     model_uncertainty_px=0.45,
+    outline_factor=1.6,
+    area_uncertainty=0.03,
 )
 BALL = JointType(
     find="balls",
@@ -136,6 +139,8 @@ BALL = JointType(
     max_enlargement=2.5,
     agreement_px=2.0,
     model_uncertainty_px=0.3,
+    outline_factor=1.6,
+    area_uncertainty=0.05,
 )
 
 JOINT_TYPES: dict[Find, JointType] = {joint.find: joint for joint in (PART, CASTING, PAD, BALL)}

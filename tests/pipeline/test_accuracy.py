@@ -67,6 +67,12 @@ def test_with_the_model_the_bores_of_plated_vias_are_no_voids():
     assert result.void_ratio_pct == pytest.approx(100 * void.sum() / 160**2, rel=0.1)
 
 
+def test_with_the_model_equal_voids_on_a_grid_are_counted_when_nothing_rings_them():
+    voids = np.any([disc((224, 224), x, y, 6) for x in (60, 112, 164) for y in (60, 112, 164)], axis=0)
+    result = inspect(shot(np.where(voids, 110, part()), 0.8, 2), "pad", rules_only=False)
+    assert result.void_ratio_pct == pytest.approx(100 * voids.sum() / 160**2, rel=0.1)
+
+
 def test_textured_part_that_could_hide_a_shallow_void_does_not_pass():
     texture = cv2.resize(np.random.default_rng(0).normal(0, 5, (28, 28)), (224, 224), interpolation=cv2.INTER_CUBIC)
     result = inspect(shot(part() + texture * (part() < 100), 1, 4), rules_only=False)

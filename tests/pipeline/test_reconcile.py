@@ -59,7 +59,8 @@ def test_what_the_classical_path_is_sure_of_stays_within_the_interval(radius):
 
 
 def test_plain_outline_gauges_the_whole_of_a_void_that_the_network_sees_part_of():
-    assert [row[:2] for row in reconciled(disc(SHAPE, 60, 60, 6), score=0.999)] == [(VOID.sum(), 1)]
+    assert [row[:2] for row in reconciled(disc(SHAPE, 60, 60, 8), score=0.999)] == [(VOID.sum(), 1)]
+    assert reconciled(disc(SHAPE, 60, 60, 3), score=0.999)[0][0] < VOID.sum() / 10
 
 
 def test_network_clears_a_candidate_that_the_classical_path_is_not_sure_of():

@@ -1,5 +1,6 @@
 """The two ways to make a model: from nothing on the simulator, or from the shipped one on a user's examples."""
 
+import copy
 import hashlib
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
@@ -31,8 +32,10 @@ def train_on_simulator(name: str, steps: int, seed: int, report: Report) -> byte
     ends = np.rint(steps * np.cumsum([0, *_STEP_SHARES.values()]) / sum(_STEP_SHARES.values())).astype(int)
     networks: dict[Subject, Network] = {}
     for lesson, own_steps in zip(_STEP_SHARES, np.diff(ends).tolist(), strict=True):
-        subject = "solder" if lesson == "look-alikes" else lesson
-        networks[subject] = _taught(networks.get(subject), lesson, own_steps, seed, report)
+        if lesson == "look-alikes":
+            _average(networks["solder"], _taught(copy.deepcopy(networks["solder"]), lesson, own_steps, seed, report))
+        else:
+            networks[lesson] = _taught(None, lesson, own_steps, seed, report)
     assert networks["casting"].head.bias is not None
     networks["casting"].head.bias.data += _CASTING_LOG_ODDS
     return model_bytes(networks, name, _provenance("simulator", seed, steps, _FRESH_RATE), skips_smooth=True)
@@ -45,6 +48,13 @@ def _taught(network: Network | None, lesson: Lesson, steps: int, seed: int, repo
         for loss in fit(network, simulated_crops(np.random.default_rng(seed), lesson), steps, rate):
             report(loss)
     return network
+
+
+def _average(network: Network, later: Network) -> None:
+    """Halfway between two lessons' weights keeps what the first taught of plain voids, and most of the second."""
+    for own, other in zip(network.state_dict().values(), later.state_dict().values(), strict=True):
+        if own.is_floating_point():
+            own.copy_((own + other) / 2)
 
 
 def fine_tune(examples: Sequence[Example], name: str, steps: int, seed: int, report: Report) -> bytes:

@@ -22,7 +22,7 @@ from edge.pipeline.stages import Candidates
 SURE = 0.97
 # It then gets this score: too low to be counted, and too high to be left out of the interval.
 DISPUTED = 0.3
-# Above this an outline is so deep, closed and compact that it gauges the whole of a void that the network sees part of.
+# Above this an outline is so deep, closed and compact that it gauges the whole of a void that the network sees in part.
 PLAIN = 0.995
 # An outline this certain has no blur or noise to speak of, so the network's cannot be better.
 EXACT_PX = 0.17
@@ -161,7 +161,7 @@ def _gauged(
     """A void of the network's, with the better of two outlines. They share `shared` px, of `covered` by all voids."""
     sure, apart_px = outline.score > SURE, abs(area - outline.area) / perimeter
     same = outline.score > 0.5 and 2 * shared > area and 2 * covered > outline.area
-    if (same and outline.fixed) or (outline.plain and not outline.long and covered < outline.area):
+    if (same and outline.fixed) or (outline.plain and not outline.long and covered < outline.area < 3 * covered):
         return _Blob(outline.runs, blob.score, outline.uncertainty_px, 0)
     if same and apart_px < (agreement_px if sure else agreement_px / 2):
         return _Blob(outline.runs, blob.score, max(outline.uncertainty_px, (apart_px - USUALLY_APART_PX) / 2), 0)

@@ -8,6 +8,7 @@ from edge.pipeline.recipe import Recipe
 from edge.pipeline.segment.network import probability_maps
 from edge.pipeline.segment.reconcile import reconcile
 from edge.pipeline.segment.regions_of_interest import Interest
+from edge.pipeline.segment.vias import dispute_vias
 from edge.pipeline.stages import Candidates, Located
 
 
@@ -24,4 +25,7 @@ def score(
     if scorer.skips_smooth and joint.even and not joint.solder:
         interest = Interest((picture.low, picture.high), [extents(found.shapes)[1].tolist() for found in classical])
     maps = probability_maps(scorer, material, located.shapes, joint, interest)
-    return [reconcile(found, region_maps, recipe) for found, region_maps in zip(classical, maps, strict=True)]
+    scored = [reconcile(found, region_maps, recipe) for found, region_maps in zip(classical, maps, strict=True)]
+    if joint.solder and not joint.on_grid:
+        return [dispute_vias(picture.pixels, *pair) for pair in zip(classical, scored, strict=True)]
+    return scored
