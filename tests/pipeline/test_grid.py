@@ -106,7 +106,7 @@ def test_balls_on_no_grid_pass_only_by_their_number():
     for x, y in (np.indices((5, 5)).T * 52 + 46 + jitter).reshape(-1, 2):
         image[disc(image.shape, x, y, RADIUS)] = MATERIAL
     assert codes(inspected(image)) == ["irregular_grid"]
-    assert inspected(image, 'regions.find = "balls"\nregions.count = 25').verdict == "PASS"
+    assert inspected(image, 'regions.find = "balls"\nregions.count = 25\nlimits.void_ratio_pct = 25').verdict == "PASS"
 
 
 def test_grid_in_perspective_keeps_its_names():

@@ -7,6 +7,7 @@ from hypothesis.extra.numpy import arrays
 
 from accel.labelling import label_mask
 from accel.scorer import load_scorer
+from edge import Inspector
 from edge.lab.simulator import simulate
 from edge.pipeline.joint_types import BALL, JOINT_TYPES, PART
 from edge.pipeline.models import SHIPPED_MODEL
@@ -55,8 +56,9 @@ def test_crack_is_a_crack_and_a_rib_is_nothing(scorer):
     thickness, crack = np.full((160, 160), 1.4), np.zeros((160, 160), np.uint8)
     cv2.polylines(crack, [np.array([(30, 30), (55, 42), (70, 65), (100, 72)])], False, 1, 2)
     thickness[110:125] += 0.4
-    voids, cracks = frame_maps(scorer, radiograph(thickness - 0.6 * crack), np.ones_like(crack), "silhouettes")
-    assert voids.max() < LIKELY
+    image, parts = radiograph(thickness - 0.6 * crack), np.ones_like(crack)
+    cracks = frame_maps(scorer, image, parts, "silhouettes")[1]
+    assert Inspector(device="cpu").inspect(image, regions=parts).void_ratio_pct < 0.05
     assert (cracks[crack > 0] >= LIKELY).mean() > 0.8
 
 

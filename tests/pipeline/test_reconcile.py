@@ -86,7 +86,7 @@ def test_crack_that_touches_a_void_is_told_from_it():
 
 
 def test_round_blob_is_not_made_a_crack_by_the_networks_word_alone():
-    assert [(area, kind) for area, _, _, kind in reconciled(NOTHING, NOTHING, cracks=VOID)] == [(VOID.sum(), None)]
+    assert [(area, kind) for area, _, _, kind in reconciled(NOTHING, score=0.6, cracks=VOID)] == [(VOID.sum(), None)]
 
 
 @pytest.mark.parametrize(("recipe", "counted"), [("ball-grid", False), ("casting", True)])

@@ -28,8 +28,8 @@ PLAIN = 0.995
 EXACT_PX = 0.17
 # The network's outline strays this far from a right one. Half of any more is held against the classical outline.
 USUALLY_APART_PX = 0.5
-# A void in solder has an edge. One that the classical path finds no trace of is disputed too, if the network is less
-# sure of it than this and fades out over more than this width.
+# In even material a void has an edge. One that the classical path finds no trace of is disputed too, if the network
+# is less sure of it than this and fades out over more than this width.
 CONFIDENT, VAGUE_FRINGE_PX = 0.8, 1.2
 # A spot that is shrunk to less than this area is lost on the network, which then has no say on it.
 RESOLVED_PX = 6
@@ -58,6 +58,7 @@ class _Outline(NamedTuple):
     perimeter: float
     fixed: bool
     plain: bool
+    drawn: bool
 
     @property
     def long(self) -> bool:
@@ -80,6 +81,8 @@ def reconcile(found: Candidates, maps: RegionMaps, recipe: Recipe) -> Candidates
     outlines = _outlines(classical, found, recipe)
     crack_blobs, in_cracks = _cracks(cracks, cracked, classical, outlines)
     blobs, accounted = _voids(voids, possible, classical, outlines, in_cracks, joint)
+    blobs += [blob for blob in crack_blobs if blob.kind is None]
+    crack_blobs = [blob for blob in crack_blobs if blob.kind]
     if others := sorted(set(range(len(outlines))) - accounted - in_cracks):
         chances = classical.chances(voids)[0]
         blobs += [_unconfirmed(outlines[index], chances[index], maps.scale, joint) for index in others]
@@ -103,7 +106,10 @@ def _outlines(classical: Components, found: Candidates, recipe: Recipe) -> list[
         # On a pad, lettering and the gaps between other things join up with a void, and only the network knows.
         plain = score > PLAIN and (exact or not recipe.regions.joint.lettered)
         sizes, fixed = (classical.areas[index], classical.perimeters[index]), exact or recipe.voids.edge != "auto"
-        outlines.append(_Outline(classical.shapes[index], score, doubt_px, *sizes, fixed, plain))
+        # No X-ray of a pad is free of blur, and burnt-in graphics were taken off: this is a test pattern's void, which
+        # the network cannot tell from a scale bar.
+        drawn = plain and recipe.regions.joint.lettered
+        outlines.append(_Outline(classical.shapes[index], score, doubt_px, *sizes, fixed, plain, drawn))
     return outlines
 
 
@@ -113,13 +119,14 @@ def _cracks(
     """The cracks that the network sees, and which outlines are long and lie along them."""
     if not cracked.areas:
         return [], set()
-    covered = cracked.partners_in(classical)[1]
-    # One that is not long is left to its shape: as a crack, a void would drop out of the ratio.
-    blobs = [
-        _Blob(cracked.shapes[index], chance, 0.5, 0, "crack" if _is_long(area, cracked.perimeters[index]) else None)
-        for index, (area, chance) in enumerate(zip(cracked.areas, cracked.chances(cracks)[1], strict=True))
-        if area >= 3 * MIN_PIECE_PX
-    ]
+    (partners, covered), blobs = cracked.partners_in(classical), []
+    for index, (area, chance) in enumerate(zip(cracked.areas, cracked.chances(cracks)[1], strict=True)):
+        if area < 3 * MIN_PIECE_PX:
+            continue
+        if _is_long(area, cracked.perimeters[index]):
+            blobs.append(_Blob(cracked.shapes[index], chance, 0.5, 0, "crack"))
+        else:  # Left to its shape: as a crack, a void would drop out of the ratio.
+            blobs.append(_Blob(cracked.shapes[index], chance if index in partners else DISPUTED, 0.5, 1))
     return blobs, {index for index, one in enumerate(outlines) if one.long and 4 * covered[index] > one.area}
 
 
@@ -140,7 +147,7 @@ def _voids(
         if area < MIN_PIECE_PX:
             continue
         blob = _Blob(seen.shapes[index], chance, math.hypot(joint.model_uncertainty_px, fringes_px[index]), 1, "void")
-        if joint.solder and not shared and chance < CONFIDENT and fringes_px[index] > VAGUE_FRINGE_PX:
+        if joint.even and not shared and chance < CONFIDENT and fringes_px[index] > VAGUE_FRINGE_PX:
             blob = blob._replace(score=min(chance, DISPUTED))
         if shared:
             outline = outlines[partner]
@@ -161,7 +168,11 @@ def _gauged(
     """A void of the network's, with the better of two outlines. They share `shared` px, of `covered` by all voids."""
     sure, apart_px = outline.score > SURE, abs(area - outline.area) / perimeter
     same = outline.score > 0.5 and 2 * shared > area and 2 * covered > outline.area
-    if (same and outline.fixed) or (outline.plain and not outline.long and covered < outline.area < 3 * covered):
+    if (
+        (outline.drawn and 3 * covered <= outline.area)
+        or (same and outline.fixed)
+        or (outline.plain and not outline.long and covered < outline.area < 3 * covered)
+    ):
         return _Blob(outline.runs, blob.score, outline.uncertainty_px, 0)
     if same and apart_px < (agreement_px if sure else agreement_px / 2):
         return _Blob(outline.runs, blob.score, max(outline.uncertainty_px, (apart_px - USUALLY_APART_PX) / 2), 0)
@@ -174,6 +185,8 @@ def _unconfirmed(outline: _Outline, chance: float, scale: float, joint: JointTyp
     """An outline that no void accounts for stays on record, with what the network makes of its pixels."""
     if joint.side_px and scale < 1 and outline.area * scale**2 < RESOLVED_PX:
         return _Blob(outline.runs, outline.score, outline.uncertainty_px, 2)
+    if outline.drawn:
+        return _Blob(outline.runs, outline.score, outline.uncertainty_px, 0)
     if outline.score > SURE:
         return _Blob(outline.runs, DISPUTED, outline.uncertainty_px, 0)
     return _Blob(outline.runs, max(min(chance, DISPUTED), MIN_SCORE), outline.uncertainty_px, 2)
