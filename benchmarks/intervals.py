@@ -2,7 +2,7 @@
 
 python -m benchmarks.intervals [SCENES] [RECIPE ...]
 
-It prints the two numbers for `edge/pipeline/joint_types.py`: the error of a found region's area, and, with the
+It prints what `edge/pipeline/joint_types.py` is set from: the error of a found region's area, and, with the
 `area_uncertainty` that is set there, the least `outline_factor` with which the interval holds the truth often enough.
 
 Varied scenes hold voids down to the noise and below. No outline's margin can stand for a void that was not seen at all,

@@ -76,7 +76,7 @@ class JointType:
     model_uncertainty_px: float
     """The least uncertainty of a model's outline."""
 
-    # `python -m benchmarks.intervals` calibrates these two.
+    # `python -m benchmarks.intervals` shows how well these two hold the truth.
     outline_factor: float = 1.0
     """Widens the uncertainty of every outline, by `widened_px`."""
     area_uncertainty: float = 0.0

@@ -31,6 +31,9 @@ USUALLY_APART_PX = 0.5
 # In even material a void has an edge. One that the classical path finds no trace of is disputed too, if the network
 # is less sure of it than this and fades out over more than this width.
 CONFIDENT, VAGUE_FRINGE_PX = 0.8, 1.2
+# In solder, a void under this chance that has no classical outline and fades out over this width gets at most the last
+# score: it is counted, but cannot fail a joint alone.
+CERTAIN, SOFT_FRINGE_PX, UNGAUGED = 0.9, 0.8, 0.75
 # A spot that is shrunk to less than this area is lost on the network, which then has no say on it.
 RESOLVED_PX = 6
 # Squared outline over area, against a disc's. A shorter shape is no crack.
@@ -158,6 +161,8 @@ def _voids(
             if (4 * shared > area and outline.score > SURE and chance > 0.5) or 2 * covered[partner] > outline.area:
                 accounted.add(partner)
                 blob = _gauged(blob, area, perimeter, outline, shared, covered[partner], joint.agreement_px)
+        if joint.solder and blob.precedence and chance < CERTAIN and fringes_px[index] > SOFT_FRINGE_PX:
+            blob = blob._replace(score=min(blob.score, UNGAUGED))
         blobs.append(blob)
     return blobs, accounted
 

@@ -4,6 +4,7 @@ No one sign is enough. Sharpening rings every void, and paste that is printed in
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,7 +51,7 @@ def dispute_vias(pixels: Image, classical: Candidates, found: Candidates) -> Can
     return replace(found, scores=np.where(on_bore, np.minimum(found.scores, DISPUTED), found.scores))
 
 
-def _ringed(pixels: Image, centres: NDArray[np.complex128], radii: NDArray[np.float64]) -> NDArray[np.bool_]:
+def _ringed(pixels: Image, centres: NDArray[Any], radii: NDArray[np.float64]) -> NDArray[np.bool_]:
     reaches = np.column_stack([radii / 2, *(radii + px for px in (_SOLDER_PX, *_RING_PX))])
     places = centres[:, None, None] + reaches[:, :, None] * _AROUND
     x, y = (np.rint(axis).astype(np.intp) for axis in (places.real, places.imag))
