@@ -68,7 +68,7 @@ def explained(inspector: "Inspector") -> Iterator[None]:
         def on_start(self, _: object) -> None:
             if not self.given:
                 self.given = True
-                tell("compiling the kernels, which takes up to a minute; later runs start quickly")
+                tell("compiling the kernels, which takes about two minutes; later runs start quickly")
 
         def on_end(self, _: object) -> None:
             pass

@@ -150,3 +150,10 @@ def test_smallest_void_grows_with_the_noise_until_the_frame_cannot_pass():
     quiet, noisy = (inspect(shot(part(), 1, noise), "limits.void_diameter_px = 2.5") for noise in (1, 20))
     assert quiet.regions[0].smallest_void_px < 2.5 < noisy.regions[0].smallest_void_px
     assert (quiet.verdict, codes(noisy)) == ("PASS", ["low_sensitivity"])
+
+
+@both_ways
+def test_bridge_as_wide_as_its_balls_is_no_part_behind_them(rules_only):
+    image = grid()
+    image[74:103, 88:132] = MATERIAL
+    assert inspect(shot(image, 1, 2), "ball-grid", rules_only).verdict != "PASS"

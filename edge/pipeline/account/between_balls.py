@@ -33,7 +33,7 @@ MIN_STRAY_SHARE, MIN_CUT_SHARE, MAX_VIA_SHARE = 0.08, 0.05, 0.5
 MIN_ROUNDNESS = 0.7
 # Fewer balls than this are no grid where the frame holds far more other material, or they lie this many radii apart.
 MIN_GRID, MAX_OTHER_OVER_BALLS, MAX_APART_RADII = 6, 3, 10
-# A part behind the board darkens the balls that it overlaps, by this share of their depth. A bridge does not.
+# A part behind the board makes the balls that it overlaps deeper than any other, by this share. A bridge does not.
 MIN_DARKENING = 0.12
 
 _TWO_CELLS = np.ones((2, 2), np.uint8)
@@ -127,7 +127,7 @@ def _gaps(points: Floats, centres: Floats, radii: Floats, reach: float) -> Float
 
 
 def _darkens(balls: Balls, touched: list[int]) -> bool:
-    excess = (balls.fullest[touched] - np.median(balls.fullest, axis=0)).mean(axis=1)
+    excess = balls.fullest[touched].max(axis=1) - np.median(balls.fullest.max(axis=1))
     return bool((excess > MIN_DARKENING * np.median(balls.depths)).all())
 
 
