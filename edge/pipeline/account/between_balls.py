@@ -61,7 +61,7 @@ def solder_between(picture: Picture, cells: Cells, balls: Balls, located: Locate
     other, centres = cells.covered(located.proposal.other.runs), (balls.centres + 0.5 - cells.corner) / cells.cell_px
     found: dict[str, list[Shapes]] = defaultdict(list)
     joined: list[list[int]] = []
-    for place, piece in pieces(_worth_a_look(rest, near, radius), 2, margin=1):
+    for place, piece in pieces(_worth_a_look(rest, near, deep, radius), 2, margin=1):
         rows, columns = np.nonzero(piece)
         points = np.column_stack([columns + place[1].start, rows + place[0].start]) + 0.5
         known = 2 * count(piece & other[place]) > len(points)
@@ -86,7 +86,7 @@ def solder_between(picture: Picture, cells: Cells, balls: Balls, located: Locate
         yield Doubt(code, _WORDS[code].format(some)).around(Shapes.joined(shapes))
 
 
-def _worth_a_look(rest: Mask, near: Mask, radius: float) -> Mask:
+def _worth_a_look(rest: Mask, near: Mask, deep: Mask, radius: float) -> Mask:
     """Without the specks, and the fringes that stay close to one ball. Any bridge has a part midway between two."""
     reach = max(round(FRINGE_RADII * radius), 1)
     fringe = dilated(near, reach)
@@ -97,7 +97,8 @@ def _worth_a_look(rest: Mask, near: Mask, radius: float) -> Mask:
     kept[labels[(rest & (between | (1 - fringe))) > 0]] = 1
     touching = np.zeros(len(areas), bool)
     touching[labels[(rest & dilated(near, 1)) > 0]] = True
-    kept[~touching & (areas < MIN_CUT_SHARE * math.pi * radius**2)] = 0
+    deep_cells = np.bincount(labels[(rest & deep) > 0], minlength=len(areas))
+    kept[~touching & (deep_cells < MIN_CUT_SHARE * math.pi * radius**2)] = 0
     return np.asarray(kept[labels]) if kept.any() else np.zeros_like(rest)
 
 

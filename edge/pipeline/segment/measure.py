@@ -21,8 +21,9 @@ from edge.pipeline.segment.reconcile import DISPUTED
 from edge.pipeline.stages import Candidates, Located
 
 RING_PX = 8
-# In solder, a patch with an outline this unsure, and under this contrast where the picture spans 255, may be shading.
-SHADING_EDGE_PX, SHADING_CONTRAST = 5, 15
+# In solder, a patch may be shading when its outline is this unsure, both as a share of the region's side and in pixels,
+# and it lies on the rim or has under this contrast where the picture spans 255.
+SHADING_EDGE_SHARE, SHADING_EDGE_PX, SHADING_CONTRAST = 0.02, 5, 15
 # A GPU is called once for each region, which pays only for a few large ones.
 MAX_GPU_REGIONS = 16
 # Anything wider than this share of its region is an open space, however long.
@@ -81,7 +82,10 @@ def measure(
     # By the range that the picture uses, so that bit depth, gain and offset change nothing.
     to_8bit = 255 / max(picture.high - picture.low, 1)
     if recipe.regions.joint.solder and recipe.void_polarity != recipe.regions.material:
-        shading = (np.array(uncertainties_px) > SHADING_EDGE_PX) & (np.array(contrasts) * to_8bit < SHADING_CONTRAST)
+        vague = np.array(uncertainties_px) > np.maximum(
+            SHADING_EDGE_SHARE * np.sqrt(located.areas[owners]), SHADING_EDGE_PX
+        )
+        shading = vague & ((np.array(contrasts) * to_8bit < SHADING_CONTRAST) | (np.array(distances) <= 0))
         scores = np.where(shading, np.minimum(scores, DISPUTED), scores).tolist()
     rows = zip(owners, kinds, stats.boxes.tolist(), stats.areas.tolist(), stats.elongations.tolist(), contrasts,
                distances, uncertainties_px, scores, strict=True)  # fmt: skip
